@@ -241,7 +241,7 @@ static struct config defaults(void) {
         .drain_seconds = 30,
         .cores = cores,
         /* With few cores, a spinning thread would keep out the one that it waits for. */
-        .spin_seconds = cores >= 8 ? 150e-6 : 0,
+        .may_spin = cores >= 8,
         .arena = {.allocator = &heap_allocator},
     };
 }

@@ -26,8 +26,8 @@ struct config {
     bool allow_plaintext, log_jobs, self_test, help, version;
 
     int cores;
-    double spin_seconds; /* how long a thread looks for more work before it sleeps */
-    struct arena arena;  /* owns the strings that the arguments do not */
+    bool may_spin;      /* threads look for more work for a moment before they sleep */
+    struct arena arena; /* owns the strings that the arguments do not */
 };
 
 /* Call config_free whether it succeeds or not. */

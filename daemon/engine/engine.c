@@ -11,6 +11,9 @@
 
 #define KEEPER_PERIOD_SECONDS 0.1
 
+/* How long a runner looks for work before it sleeps: about a busy client's time between jobs. */
+static const double spin_seconds[LANE_COUNT] = {[LANE_SMALL] = 150e-6, [LANE_LARGE] = 600e-6};
+
 /* More than one, so that syncing one large array does not hold up every other change. */
 enum {
     DISK_WORKERS = 3
@@ -68,7 +71,7 @@ static size_t device_limit(const struct config *config, const struct backend *ba
 
 static void init_parts(struct engine *engine) {
     const struct config *config = engine->config;
-    engine->mutex = engine->reservation_turn = (pthread_mutex_t)MUTEX_INITIALIZER;
+    engine->mutex = (pthread_mutex_t)MUTEX_INITIALIZER;
     engine->closing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     workers_init(&engine->cpu_workers);
     workers_init(&engine->disk_workers);
@@ -76,7 +79,8 @@ static void init_parts(struct engine *engine) {
                      engine->backend, &engine->cpu_workers);
     residency_init(&engine->residency, engine->backend, device_limit(config, engine->backend));
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
-        queue_init(&engine->queues[lane], lane, config->max_queue, config->spin_seconds);
+        queue_init(&engine->queues[lane], lane, config->max_queue,
+                   config->may_spin ? spin_seconds[lane] : 0);
     engine->lane_streams[LANE_SMALL] = (config->streams + 1) / 3;
     engine->lane_streams[LANE_LARGE] = config->streams - engine->lane_streams[LANE_SMALL];
 }

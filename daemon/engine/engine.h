@@ -18,8 +18,7 @@ struct engine {
     struct workers cpu_workers, disk_workers;
 
     struct queue queues[LANE_COUNT];
-    pthread_mutex_t reservation_turn;
-    double last_reply_refusal; /* guarded by the turn */
+    double last_reply_refusal; /* for the runner that has paused the large queue */
     struct runner runners[MAX_STREAMS];
     int lane_streams[LANE_COUNT];
     _Atomic double last_large_job;

@@ -2,6 +2,8 @@
  * each value after its last use, and then downloads or stores its outputs. */
 #include "daemon/engine/large_lane.h"
 
+#include <string.h>
+
 #include "daemon/engine/array_file.h"
 #include "daemon/engine/job.h"
 
@@ -11,6 +13,8 @@
 /* Reply memory comes free as fast as other clients read, and they may not. A job waits for it for
  * this part of --idle-seconds. */
 #define REPLY_PATIENCE (1.0 / 6)
+
+_Static_assert(HOST_BLOCK_LEAST <= RUNNER_WINDOW_SIZE, "a small reply fits the window");
 
 struct run {
     struct runner *runner;
@@ -189,14 +193,22 @@ static bool compute(struct run *run) {
     return runner_mark(run->runner, MARK_COMPUTED, run->error);
 }
 
-static bool download_output(struct run *run, int index) {
-    const struct output *output = &run->plan->outputs[index];
+static size_t download_size(const struct output *output) {
+    return output->stored ? 0 : array_bytes(&output->array);
+}
+
+/* A small reply's memory is not pinned, and each copy to it would be a wait of its own. */
+static bool comes_through_window(const struct run *run) {
+    return run->job->reply_size <= HOST_BLOCK_LEAST;
+}
+
+static bool download_output(struct run *run, int index, char *to) {
     const struct place place = run->plan->output_places[index];
-    const size_t size = array_bytes(&output->array);
-    if (output->stored || size == 0)
+    const size_t size = download_size(&run->plan->outputs[index]);
+    if (size == 0)
         return true;
-    host_pool_pin(&run->engine->host.pool, output->array.data);
-    return run->runner->calls->download(run->runner->stream, (void *)output->array.data,
+    host_pool_pin(&run->engine->host.pool, to);
+    return run->runner->calls->download(run->runner->stream, to,
                                         run->memory[place.slot] + place.offset, size, run->error);
 }
 
@@ -204,9 +216,26 @@ static bool download(struct run *run) {
     /* A copy to unpinned memory would spin in the driver until the kernels are done. */
     bool ok = run->runner->queued_seconds < MOST_QUEUED_SECONDS / 4 ||
               runner_wait(run->runner, run->error);
-    for (int i = 0; ok && i < run->plan->output_count; i++)
-        ok = download_output(run, i);
+    size_t offset = 0;
+    for (int i = 0; ok && i < run->plan->output_count; i++) {
+        const struct output *output = &run->plan->outputs[i];
+        ok = download_output(run, i,
+                             comes_through_window(run) ? run->runner->window + offset
+                                                       : (char *)output->array.data);
+        offset += download_size(output);
+    }
     return ok && runner_mark(run->runner, MARK_DOWNLOADED, run->error);
+}
+
+static void empty_window(const struct run *run) {
+    const char *next = run->runner->window;
+    for (int i = 0; i < run->plan->output_count; i++) {
+        const struct output *output = &run->plan->outputs[i];
+        const size_t size = download_size(output);
+        if (size)
+            memcpy((void *)output->array.data, next, size);
+        next += size;
+    }
 }
 
 static bool read_timings(struct run *run) {
@@ -247,6 +276,15 @@ static bool keep_outputs(struct run *run) {
     return true;
 }
 
+/* After the stream has finished. Saving an array uses the window too, so it comes last. */
+static bool take_results(struct run *run) {
+    if (!runner_check_fault(run->runner, run->plan, run->error) || !job_is_wanted(run->job))
+        return false;
+    if (comes_through_window(run))
+        empty_window(run);
+    return read_timings(run) && keep_outputs(run);
+}
+
 static bool is_kept(const struct plan *plan, int slot) {
     for (int i = 0; i < plan->output_count; i++)
         if (plan->outputs[i].stored && plan->output_places[i].slot == slot)
@@ -273,9 +311,7 @@ static void run_job(struct run *run) {
     for (int i = 0; run->memory && i < plan->slot_count; i++)
         if (!is_kept(plan, i))
             release_slot(run, i, runner->stream);
-    if (runner_settle(runner, queued, run->error) &&
-        !(runner_check_fault(runner, plan, run->error) && job_is_wanted(job) && read_timings(run) &&
-          keep_outputs(run)))
+    if (runner_settle(runner, queued, run->error) && !take_results(run))
         runner_settle(runner, false, run->error);
     for (int i = 0; run->memory && i < plan->slot_count; i++)
         release_slot(run, i, NULL);
@@ -286,10 +322,12 @@ static void run_job(struct run *run) {
  * needs the whole device, and the rest wait in the queue, where they keep their fair order. */
 static bool take_job(struct runner *runner, struct run *run) {
     struct engine *engine = runner->engine;
-    HOLD(&engine->reservation_turn);
-    for (struct job *job; queue_take(&engine->queues[LANE_LARGE], &job, 1, NULL);) {
+    struct queue *queue = &engine->queues[LANE_LARGE];
+    for (struct job *job; (job = queue_take_and_pause(queue));) {
         *run = (struct run){runner, engine, job, &job->plan, &job->error, NULL, 0, 0};
-        if (reserve(run))
+        const bool reserved = reserve(run);
+        queue_resume(queue);
+        if (reserved)
             return true;
         job_end_run(job);
     }

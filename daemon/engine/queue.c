@@ -13,9 +13,15 @@ void queue_init(struct queue *queue, enum lane lane, int line_limit, double spin
     list_init(&queue->turns);
 }
 
+static bool offers_job(const struct queue *queue) {
+    return queue->depth > 0 && !queue->paused;
+}
+
 /* Waking a thread costs more than a small job, so leave the work to one that is looking for it. */
 static void wake_if_needed(struct queue *queue) {
-    if (queue->depth > 0 && queue->spinners == 0)
+    if (queue->closed)
+        pthread_cond_broadcast(&queue->job_arrived);
+    else if (offers_job(queue) && queue->spinners == 0)
         pthread_cond_signal(&queue->job_arrived);
 }
 
@@ -58,30 +64,51 @@ static struct job *pop_job(struct queue *queue) {
 static void spin_until(struct queue *queue, double until) {
     queue->spinners++;
     pthread_mutex_unlock(&queue->mutex);
-    while (atomic_load_explicit(&queue->depth, memory_order_relaxed) == 0 && clock_now() < until) {
+    while (!offers_job(queue) && clock_now() < until) {
     }
     pthread_mutex_lock(&queue->mutex);
     queue->spinners--;
 }
 
-int queue_take(struct queue *queue, struct job **jobs, int most,
-               bool (*joins)(const struct job *first, const struct job *next)) {
+/* Called with the mutex held. False once the queue is closed and empty. */
+static bool wait_for_job(struct queue *queue) {
     const double sleep_at = clock_now() + queue->spin_seconds;
-    HOLD(&queue->mutex);
-    while (queue->depth == 0) {
-        if (queue->closed)
-            return 0;
+    while (!offers_job(queue)) {
+        if (queue->closed && queue->depth == 0)
+            return false;
         if (clock_now() < sleep_at)
             spin_until(queue, sleep_at);
         else
             pthread_cond_wait(&queue->job_arrived, &queue->mutex);
     }
+    return true;
+}
+
+int queue_take(struct queue *queue, struct job **jobs, int most,
+               bool (*joins)(const struct job *first, const struct job *next)) {
+    HOLD(&queue->mutex);
+    if (!wait_for_job(queue))
+        return 0;
     int count = 0;
     do
         jobs[count++] = pop_job(queue);
     while (count < most && queue->depth > 0 && joins(jobs[0], next_job(queue)));
     wake_if_needed(queue);
     return count;
+}
+
+struct job *queue_take_and_pause(struct queue *queue) {
+    HOLD(&queue->mutex);
+    if (!wait_for_job(queue))
+        return NULL;
+    queue->paused = true;
+    return pop_job(queue);
+}
+
+void queue_resume(struct queue *queue) {
+    HOLD(&queue->mutex);
+    queue->paused = false;
+    wake_if_needed(queue);
 }
 
 void queue_sweep(struct queue *queue, struct list *abandoned) {
@@ -101,5 +128,5 @@ void queue_sweep(struct queue *queue, struct list *abandoned) {
 void queue_close(struct queue *queue) {
     HOLD(&queue->mutex);
     queue->closed = true;
-    pthread_cond_broadcast(&queue->job_arrived);
+    wake_if_needed(queue);
 }

@@ -14,6 +14,7 @@ struct queue {
     pthread_cond_t job_arrived;
     struct list turns; /* the lines that have jobs; the first is next */
     atomic_int depth;
+    atomic_bool paused;
     int spinners;
     bool closed;
 };
@@ -27,6 +28,11 @@ bool queue_push(struct queue *queue, struct job *job);
  * `most` in all. Returns how many, or 0 once the queue is closed and empty. */
 int queue_take(struct queue *queue, struct job **jobs, int most,
                bool (*joins)(const struct job *first, const struct job *next));
+
+/* Waits for one job, after which nobody gets another until queue_resume. NULL once the queue is
+ * closed and empty. */
+struct job *queue_take_and_pause(struct queue *queue);
+void queue_resume(struct queue *queue);
 
 /* Moves the jobs that nobody waits for any more, with their errors set, to `abandoned`. */
 void queue_sweep(struct queue *queue, struct list *abandoned);

@@ -381,7 +381,8 @@ static void service(struct binary_connection *connection, bool readable) {
         readable = receive(connection);
         advance(connection);
     }
-    loop_expect_more(connection->base.loop);
+    loop_stay_awake(connection->base.loop,
+                    list_is_empty(&connection->running) ? AWAIT_CLIENT_SECONDS : AWAIT_JOB_SECONDS);
     if (connection->stage != DEAD)
         wait_for_events(connection);
     if (connection->stage == DEAD)

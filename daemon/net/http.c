@@ -227,7 +227,7 @@ static enum MHD_Result submit(struct http_connection *connection) {
     else
         workers_post(&exchange->job.engine->cpu_workers, &exchange->job.task, compose_on_worker);
     MHD_suspend_connection(exchange->handle);
-    loop_expect_more(connection->base.loop);
+    loop_stay_awake(connection->base.loop, AWAIT_JOB_SECONDS);
     return MHD_YES;
 }
 
@@ -270,7 +270,7 @@ static void on_request_end(void *argument, struct MHD_Connection *handle, void *
     connection->exchange = NULL;
     connection->stage = WAITING;
     connection_expect(&connection->base, 0);
-    loop_expect_more(connection->base.loop);
+    loop_stay_awake(connection->base.loop, AWAIT_CLIENT_SECONDS);
 }
 
 static void forget(struct http_connection *connection) {

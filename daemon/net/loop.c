@@ -55,8 +55,9 @@ bool loop_watch(struct loop *loop, int operation, int descriptor, uint32_t event
     return epoll_ctl(loop->epoll, operation, descriptor, &event) == 0;
 }
 
-void loop_expect_more(struct loop *loop) {
-    loop->spin_until = loop->now + loop->engine->config->spin_seconds;
+void loop_stay_awake(struct loop *loop, double seconds) {
+    if (loop->engine->config->may_spin)
+        loop->spin_until = loop->now + seconds;
 }
 
 /* Shutting a socket down makes it fail in its transport's usual way, at whatever stage it is. */

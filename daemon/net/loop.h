@@ -61,8 +61,11 @@ void loop_cut_off(struct loop *loop);
 bool loop_watch(struct loop *loop, int operation, int descriptor, uint32_t events,
                 struct watcher *watcher);
 
-/* Stays awake for a moment, since a reply or the next request is likely to come within it. */
-void loop_expect_more(struct loop *loop);
+/* Waking takes up to 0.1 ms, so a loop stays awake for a client's next bytes, and for a job for as
+ * long as that would be a noticeable part of its time. The last call counts. */
+#define AWAIT_CLIENT_SECONDS 150e-6
+#define AWAIT_JOB_SECONDS 2e-3
+void loop_stay_awake(struct loop *loop, double seconds);
 
 void connection_attach(struct connection *connection, struct loop *loop, int socket);
 void connection_detach(struct connection *connection);
