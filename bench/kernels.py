@@ -188,8 +188,8 @@ def search(rig: Rig) -> Iterator[Row]:
         values, indices = work()
         check(np.array(answer["values"]), values, 1e-5)
         check(np.array(answer["indices"]), indices)
-        times[library] = median_ms(work, 0.1)
-    trip = round_trip(exchange, 0.1)
+        times[library] = median_ms(work)
+    trip = round_trip(exchange)
     title = f"top 10 of `docs @ q`, {count:,} x 768 float32, JSON over HTTP"
     row = against_the_faster(title, trip.ms, times, at_most=1.2)
     row.note += f"; {trip.note}"

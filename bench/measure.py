@@ -61,8 +61,22 @@ class RoundTrip:
 def round_trip(exchange: Callable[[], Reply], seconds: float = 0.25) -> RoundTrip:
     timings: list[dict[str, float]] = []
     ms = median_ms(lambda: timings.append(exchange().timings), seconds)
-    phases = {name: statistics.median(each[name] for each in timings) for name in timings[0]}
-    return RoundTrip(ms, phases)
+    return RoundTrip(ms, medians(timings))
+
+
+def in_turns(exchanges: list[Callable[[], Reply]], turns: int = 7) -> list[RoundTrip]:
+    """Times warm exchanges alternately, since a socket's speed drifts from second to second."""
+    samples: list[list[dict[str, float]]] = [[] for _ in exchanges]
+    for _ in range(turns):
+        for exchange, timings in zip(exchanges, samples, strict=True):
+            started = time.perf_counter()
+            phases = exchange().timings
+            timings.append({**phases, "trip": (time.perf_counter() - started) * 1e3})
+    return [RoundTrip(phases.pop("trip"), phases) for phases in map(medians, samples)]
+
+
+def medians(timings: list[dict[str, float]]) -> dict[str, float]:
+    return {name: statistics.median(each[name] for each in timings) for name in timings[0]}
 
 
 @dataclass

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import orjson
 
-from .measure import RoundTrip, check, median_ms, round_trip, uniform
+from .measure import RoundTrip, check, in_turns, median_ms, round_trip, uniform
 from .rig import Measurement, Rig
 from .rows import Row, count_text
 from .wire import JSON, Array, Body, Reply, safetensors_body
@@ -32,15 +32,20 @@ def beside_raw_socket(
     rig: Rig, work: str, op: str, operands: dict[str, Array], expected: Array, tolerance: float = 0
 ) -> Iterator[Row]:
     body = safetensors_body(operands)
-    floor = raw_ms(rig, body, expected.nbytes)
-    for name, door, limit, exchange in [
-        ("http", "HTTP", 1.4, partial(rig.http().run, op, body)),
-        ("binary", "binary socket", 1.15, partial(rig.binary().call, call(op, operands))),
+    by_http = partial(rig.http().run, op, body)
+    by_binary = partial(rig.binary().call, call(op, operands))
+    raw = partial(rig.raw().exchange, body, expected.nbytes)
+    for exchange in by_http, by_binary:
+        check(exchange().array, expected, tolerance)
+    raw()
+    floor, http, binary = in_turns([raw, by_http, by_binary])
+    for name, door, limit, trip in [
+        ("http", "HTTP", 1.4, http),
+        ("binary", "binary socket", 1.15, binary),
     ]:
-        trip = checked_trip(exchange, expected, tolerance)
         moving = trip.ms - trip.phases["compute_ms"]
         title = f"{work}, {door}, compute aside"
-        yield Row(name, title, "ms", moving, "raw socket", floor, at_most=limit, note=trip.note)
+        yield Row(name, title, "ms", moving, "raw socket", floor.ms, at_most=limit, note=trip.note)
 
 
 def call(op: str, operands: dict[str, Array]) -> Body:
@@ -122,15 +127,16 @@ def four_clients(rig: Rig) -> Iterator[Row]:
     body, message = safetensors_body(operands), call("add", operands)
     gigabytes = (body.size + expected.nbytes) / 1e9
 
-    def rates(connect: Callable[[], Callable[[], Reply | None]]) -> tuple[float, float]:
+    def rates(connect: Callable[[], Callable[[], Reply]], adds: bool = True) -> tuple[float, float]:
         clients = [connect() for _ in range(4)]
         with ThreadPoolExecutor(len(clients)) as pool:
-            for reply in filter(None, pool.map(lambda exchange: exchange(), clients)):
-                check(reply.array, expected)
+            for reply in pool.map(lambda exchange: exchange(), clients):
+                if adds:
+                    check(reply.array, expected)
         one, four = (exchanges_per_second([*clients[:count]]) * gigabytes for count in (1, 4))
         return one, four
 
-    raw_one, raw_four = rates(lambda: partial(rig.raw().exchange, body, expected.nbytes))
+    raw_one, raw_four = rates(lambda: partial(rig.raw().exchange, body, expected.nbytes), False)
     note = f"a raw socket goes from {raw_one:.3g} to {raw_four:.3g} GB/s"
     for name, door, (one, four) in [
         ("http", "HTTP", rates(lambda: partial(rig.http().run, "add", body))),

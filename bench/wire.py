@@ -180,6 +180,6 @@ class Binary(Connection):
 class Raw(Connection):
     """To raw_socket.c, which takes the bytes and sends as many back as it is asked to."""
 
-    def exchange(self, body: Body, reply_size: int) -> None:
+    def exchange(self, body: Body, reply_size: int) -> Reply:
         self.send([struct.pack("=QQ", body.size, reply_size), *body.pieces])
-        self.receive(reply_size)
+        return Reply(self.receive(reply_size), {})
