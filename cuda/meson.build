@@ -61,15 +61,16 @@ endforeach
 fs = import('fs')
 toolkit = fs.parent(fs.parent(run_command('realpath', nvcc.full_path(), check: true).stdout().strip()))
 toolkit_libraries = []
-cuda_needs = [ops, threads]
+cuda_libraries = []
 if toolkit != '/usr' and not toolkit.startswith('/usr/lib')
   toolkit_libraries = [toolkit / 'lib64', toolkit / 'lib']
-  cuda_needs += declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
+  cuda_libraries += declare_dependency(compile_args: ['-isystem', toolkit / 'include'])
 endif
 cuda_rpath = ':'.join(toolkit_libraries)
 foreach name : ['cudart', 'cublas', 'nvrtc']
-  cuda_needs += cc.find_library(name, dirs: toolkit_libraries)
+  cuda_libraries += cc.find_library(name, dirs: toolkit_libraries)
 endforeach
+cuda_needs = [ops, threads, cuda_libraries]
 
 # Every header that a generated kernel includes. The test of fused kernels fails if one is missing.
 embedded = custom_target(output: 'embedded.c', capture: true,
