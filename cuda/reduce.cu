@@ -56,10 +56,33 @@ __global__ __launch_bounds__(REDUCE_THREADS, FLOAT32_SOLO_BLOCKS) void float32_s
     reduce_solo<real_sum>(as_float32_sum(pass), array_loader<uint32_t>{elements});
 }
 
+/* Passes the L1 cache by, which gains a percent where each warp reads whole lines at once. */
+struct streaming_loader : array_loader<uint32_t> {
+    __device__ uint32_t element(long long position) const {
+        uint32_t value;
+        asm("ld.global.nc.L1::no_allocate.u32 %0, [%1];" : "=r"(value) : "l"(elements + position));
+        return value;
+    }
+    __device__ element_run<uint32_t> run(long long position) const {
+        uint4 four;
+        asm("ld.global.nc.L1::no_allocate.v4.u32 {%0, %1, %2, %3}, [%4];"
+            : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
+            : "l"(elements + position));
+        return {{four.x, four.y, four.z, four.w}};
+    }
+};
+
+bool reads_whole_lines(const reduce_pass &pass, const uint32_t *elements) {
+    constexpr int LINE_SIZE = WARP * sizeof *elements;
+    return reinterpret_cast<uintptr_t>(elements) % LINE_SIZE == 0 &&
+           (pass.runs ? 1 << pass.team_shift >= WARP : pass.inner % WARP == 0);
+}
+
+template <typename Loader>
 __global__ __launch_bounds__(REDUCE_THREADS,
                              TEAM_BLOCKS) void float32_teams_kernel(const reduce_pass pass,
                                                                     const uint32_t *elements) {
-    reduce_teams<real_sum>(as_float32_sum(pass), array_loader<uint32_t>{elements});
+    reduce_teams<real_sum>(as_float32_sum(pass), Loader{elements});
 }
 
 template <typename State>
@@ -102,7 +125,10 @@ void launch_first_pass(cudaStream_t stream, const reduce_pass &pass, const Bits 
         auto kernel = pass.solo ? solo_kernel<State, Bits> : teams_kernel<State, Bits>;
         if constexpr (std::is_same_v<State, real_sum> && sizeof(Bits) == sizeof(float))
             if (pass.recipe.encoding == ENCODING_FLOAT && pass.recipe.term == TERM_VALUE)
-                kernel = pass.solo ? float32_solo_kernel : float32_teams_kernel;
+                kernel = pass.solo ? float32_solo_kernel
+                         : reads_whole_lines(pass, elements)
+                             ? float32_teams_kernel<streaming_loader>
+                             : float32_teams_kernel<array_loader<uint32_t>>;
         kernel<<<pass.segments * pass.groups, REDUCE_THREADS, 0, stream>>>(pass, elements);
     }
 }

@@ -168,6 +168,7 @@ template <typename Loader, int Batch>
 __device__ __forceinline__ void load_batch(const reduce_pass &pass, const Loader &loader,
                                            long long position, int count,
                                            typename Loader::bits (&elements)[Batch]) {
+    const long long stride = pass.inner << pass.team_shift;
     if (pass.runs && loader.has_runs() && (count >= Batch || count % RUN_LENGTH == 0)) {
 #pragma unroll
         for (int i = 0; i < Batch; i += RUN_LENGTH)
@@ -176,8 +177,11 @@ __device__ __forceinline__ void load_batch(const reduce_pass &pass, const Loader
 #pragma unroll
         for (int i = 0; i < Batch; i++)
             elements[i] = loader.element(position + (i < count ? row_in_batch(pass, i) : 0));
+    } else if (count >= Batch) { /* addresses that do not depend on one another come sooner */
+#pragma unroll
+        for (int i = 0; i < Batch; i++)
+            elements[i] = loader.element(position + i * stride);
     } else {
-        const long long stride = pass.inner << pass.team_shift;
 #pragma unroll
         for (int i = 0; i < Batch; i++) {
             elements[i] = loader.element(position);
@@ -185,6 +189,18 @@ __device__ __forceinline__ void load_batch(const reduce_pass &pass, const Loader
                 position += stride;
         }
     }
+}
+
+/* Adds the first `count` terms of a batch. A constant count saves a test for each. */
+template <typename State, int Batch>
+__device__ __forceinline__ State add_chain(const reduce_pass &pass, const word (&terms)[Batch],
+                                           int count, long long row) {
+    State chain = accumulate<State>::empty();
+#pragma unroll
+    for (int i = 0; i < Batch; i++)
+        if (i < count)
+            chain = accumulate<State>::add(chain, terms[i], row + row_in_batch(pass, i));
+    return chain;
 }
 
 /* The first pass where pass.solo is not set. */
@@ -202,11 +218,8 @@ __device__ __forceinline__ void reduce_teams(const reduce_pass &pass, const Load
         load_batch(pass, loader, member.origin + row * pass.inner, left, elements);
         word terms[batch];
         to_terms<State>(terms, elements, pass.recipe);
-        State chain = accumulate<State>::empty();
-#pragma unroll
-        for (int i = 0; i < batch; i++)
-            if (i < left)
-                chain = accumulate<State>::add(chain, terms[i], row + row_in_batch(pass, i));
+        const State chain = left >= batch ? add_chain<State>(pass, terms, batch, row)
+                                          : add_chain<State>(pass, terms, left, row);
         state = accumulate<State>::merge(state, chain);
     }
     conclude(pass, member, state);
