@@ -4,7 +4,7 @@ cmocka = dependency('cmocka', required: false, disabler: true,
 units = {'test_codecs': [], 'test_matmul': [], 'test_number': [], 'test_plan': []}
 if with_cuda
   units += {'cuda_test_fused': cuda}
-  shared_module('cublas_writes', 'cublas_writes.c', dependencies: cuda_libraries)
+  shared_module('cublas_pedantic', 'cublas_pedantic.c', dependencies: cuda_libraries)
 endif
 foreach unit, needs : units
   program = executable(unit, 'unit' / unit + '.c', dependencies: [cmocka, ops, cpu, needs])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from harness import FAULTY_DAEMON, StartError, assert_exact, npy, pack, refused, wait_until
-from harness.daemon import WRAPPER
+from harness.daemon import WRAPPER, early_status
 from harness.doors import BINARY, BOTH, DOORS, HTTP, ask, send
 from harness.faults import Faults
 from harness.recovery import DURABLE, SCRATCH, unharmed
@@ -164,7 +164,7 @@ def test_a_start_that_runs_out_of_memory_says_so(start_daemon, tmp_path):
         faults.failing_allocation = turn
         with pytest.raises(StartError, match=r"arrayd: .*(out of|allocate) memory") as caught:
             daemon.start()
-        assert caught.value.status == 1
+        assert caught.value.status == early_status(1)
         if "a first add" in caught.value.log:  # from here on they are the allocations of jobs
             break
     assert_exact(daemon.start().fetch("x"), SMALL)

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import DAEMON, FAULTY_DAEMON, StartError
+from harness.daemon import early_status
 from harness.faults import Faults
 
 
@@ -43,7 +44,7 @@ def test_a_flag_wins_over_its_variable(start_daemon):
 def test_bad_flags_are_named(start_daemon, flags, words):
     with pytest.raises(StartError, match=re.escape(words)) as caught:
         start_daemon(*flags)
-    assert caught.value.status == 2
+    assert caught.value.status == early_status(2)
 
 
 def test_a_bad_variable_is_named(start_daemon):

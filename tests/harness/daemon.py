@@ -38,6 +38,11 @@ class StartError(Exception):
         self.log = log
 
 
+def early_status(status):
+    """What is seen of an exit before the first CUDA call, whose status compute-sanitizer drops."""
+    return 0 if WRAPPER else status
+
+
 def wait_until(condition, seconds=30):
     """Polls until `condition()` is true, and returns its value."""
     deadline = time.monotonic() + seconds
