@@ -2,15 +2,15 @@
 
 import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from .measure import RoundTrip, check, median_ms, round_trip, uniform
+from .measure import check, in_turns, median_ms, round_trip, uniform
 from .rig import Measurement, Rig
 from .rows import Row, count_text
-from .wire import Array, Body, form_body, npy_body, safetensors_body
+from .wire import Array, Body, Reply, form_body, npy_body, safetensors_body
 
 COLUMNS = 10
 BLOCK_ROWS = 100
@@ -26,28 +26,27 @@ def table(count: int) -> tuple[Body, Array]:
     return Body("text/csv", [text.getvalue() * blocks]), np.tile(values, (blocks, 1))
 
 
-def summing(rig: Rig, body: Body, values: Array, tolerance: float) -> RoundTrip:
-    """Times an upload through a job that is quick and whose reply is small."""
+def summing(rig: Rig, body: Body, values: Array, tolerance: float) -> Callable[[], Reply]:
+    """A checked upload, through a job that is quick and whose reply is small."""
     exchange = partial(rig.http().run, "sum", body, format="safetensors")
     check(exchange().array, values.sum(dtype=np.float64), tolerance)
-    return round_trip(exchange)
+    return exchange
 
 
 def npy(rig: Rig) -> Iterator[Row]:
     a = uniform(rig.count(2**25))
-    baseline = summing(rig, safetensors_body({"a": a}), a, 1e-7).ms
-    for name, how, body in [
-        ("alone", "as .npy", npy_body(a)),
-        ("form", "as .npy in a form", form_body(npy_body(a))),
-    ]:
-        trip = summing(rig, body, a, 1e-7)
+    bodies = [safetensors_body({"a": a}), npy_body(a), form_body(npy_body(a))]
+    baseline, alone, form = in_turns([summing(rig, body, a, 1e-7) for body in bodies])
+    for name, how, trip in [("alone", "as .npy", alone), ("form", "as .npy in a form", form)]:
         work = f"upload of {count_text(a.size)} float32 {how}"
-        yield Row(name, work, "ms", trip.ms, "safetensors", baseline, at_most=1.3, note=trip.note)
+        yield Row(
+            name, work, "ms", trip.ms, "safetensors", baseline.ms, at_most=1.3, note=trip.note
+        )
 
 
 def csv(rig: Rig) -> Iterator[Row]:
     body, values = table(rig.count(TABLE_NUMBERS))
-    trip = summing(rig, body, values, 1e-13)
+    trip = round_trip(summing(rig, body, values, 1e-13))
     # loadtxt is quickest when it opens the file itself.
     with tempfile.NamedTemporaryFile(buffering=0) as file:
         file.writelines(body.pieces)

@@ -107,12 +107,12 @@ def matmul_in_json(rig: Rig) -> Iterator[Row]:
 
 
 def exchanges_per_second(clients: list[Callable[[], object]]) -> float:
-    """Of clients side by side, which are warm already."""
+    """Of warm clients side by side, for long enough that their uneven ends hardly count."""
     started = time.perf_counter()
 
     def keep_going(exchange: Callable[[], object]) -> int:
         count = 0
-        while time.perf_counter() < started + 0.3:
+        while time.perf_counter() < started + 1:
             exchange()
             count += 1
         return count

@@ -134,6 +134,18 @@ def test_repeat_computes_after_one_warm_up(start_faulty, array):
     assert daemon.faults.launches - before == 6
 
 
+@pytest.mark.parametrize("length", [0, 3, 8000, 12_000])  # replies on both sides of 128 KiB
+def test_outputs_come_back_whole_beside_one_that_is_saved(daemon, length):
+    a = np.arange(length)
+    expr = "flags = a > 1; kept = a + 1; empty = a[:0]; last = -a; flags, kept, empty, last"
+    result = daemon.eval(expr, a=a, store="kept")
+    assert_exact(result["flags"], a > 1)
+    assert_exact(result["empty"], a[:0])
+    assert_exact(result["last"], -a)
+    assert_exact(daemon.fetch("kept"), a + 1)
+    daemon.delete("kept")
+
+
 def test_sigterm_finishes_accepted_jobs(start_faulty, background):
     daemon = start_faulty("--streams", "1")
     with daemon.socket(), daemon.faults.holding("large_lane"):
