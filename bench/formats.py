@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from .measure import check, in_turns, median_ms, round_trip, uniform
+from .measure import checked, in_turns, median_ms, round_trip, uniform
 from .rig import Measurement, Rig
 from .rows import Row, count_text
 from .wire import Array, Body, Reply, form_body, npy_body, safetensors_body
@@ -29,8 +29,7 @@ def table(count: int) -> tuple[Body, Array]:
 def summing(rig: Rig, body: Body, values: Array, tolerance: float) -> Callable[[], Reply]:
     """A checked upload, through a job that is quick and whose reply is small."""
     exchange = partial(rig.http().run, "sum", body, format="safetensors")
-    check(exchange().array, values.sum(dtype=np.float64), tolerance)
-    return exchange
+    return checked(exchange, np.asarray(values.sum(dtype=np.float64)), tolerance)
 
 
 def npy(rig: Rig) -> Iterator[Row]:

@@ -36,6 +36,14 @@ def check(actual: DeviceArray, expected: DeviceArray, tolerance: float = 0) -> f
     return error
 
 
+def checked(
+    exchange: Callable[[], Reply], expected: Array, tolerance: float
+) -> Callable[[], Reply]:
+    """Returns the exchange, warm, once it has given the right result."""
+    check(exchange().array, expected, tolerance)
+    return exchange
+
+
 def median_ms(work: Callable[[], object], seconds: float = 0.25) -> float:
     """Times work that is warm already, for `seconds` and at least thrice unless that is slow."""
     durations: list[float] = []

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import orjson
 
-from .measure import RoundTrip, check, in_turns, median_ms, round_trip, uniform
+from .measure import RoundTrip, check, checked, in_turns, median_ms, round_trip, uniform
 from .rig import Measurement, Rig
 from .rows import Row, count_text
 from .wire import JSON, Array, Body, Reply, safetensors_body
@@ -17,28 +17,19 @@ from .wire import JSON, Array, Body, Reply, safetensors_body
 MATMUL_TOLERANCE = 1e-5  # between two float32 products
 
 
-def checked_trip(exchange: Callable[[], Reply], expected: Array, tolerance: float) -> RoundTrip:
-    check(exchange().array, expected, tolerance)
-    return round_trip(exchange)
-
-
-def raw_ms(rig: Rig, body: Body, reply_size: int) -> float:
+def warm_raw(rig: Rig, body: Body, reply_size: int) -> Callable[[], Reply]:
     exchange = partial(rig.raw().exchange, body, reply_size)
     exchange()
-    return median_ms(exchange)
+    return exchange
 
 
 def beside_raw_socket(
     rig: Rig, work: str, op: str, operands: dict[str, Array], expected: Array, tolerance: float = 0
 ) -> Iterator[Row]:
     body = safetensors_body(operands)
-    by_http = partial(rig.http().run, op, body)
-    by_binary = partial(rig.binary().call, call(op, operands))
-    raw = partial(rig.raw().exchange, body, expected.nbytes)
-    for exchange in by_http, by_binary:
-        check(exchange().array, expected, tolerance)
-    raw()
-    floor, http, binary = in_turns([raw, by_http, by_binary])
+    by_http = checked(partial(rig.http().run, op, body), expected, tolerance)
+    by_binary = checked(partial(rig.binary().call, call(op, operands)), expected, tolerance)
+    floor, http, binary = in_turns([warm_raw(rig, body, expected.nbytes), by_http, by_binary])
     for name, door, limit, trip in [
         ("http", "HTTP", 1.4, http),
         ("binary", "binary socket", 1.15, binary),
@@ -77,7 +68,9 @@ def matmul(rig: Rig) -> Iterator[Row]:
 
     peers, body = rig.peers(), safetensors_body(operands)
     ours, *theirs = (
-        checked_trip(partial(rig.http(server).run, "matmul", body), expected, MATMUL_TOLERANCE)
+        round_trip(
+            checked(partial(rig.http(server).run, "matmul", body), expected, MATMUL_TOLERANCE)
+        )
         for server in [rig.daemon, *(server for _, server in peers.values())]
     )
     work += ", safetensors both ways"
@@ -100,7 +93,8 @@ def matmul_in_json(rig: Rig) -> Iterator[Row]:
     ours, reply_size = measure(partial(rig.http().run, "matmul", body))
     work = f"{side}² float64 matmul, JSON both ways"
     row = partial(Row, work=work, unit="ms", figure=ours.ms, note=ours.note)
-    yield row("floor", peer="raw socket", peer_figure=raw_ms(rig, body, reply_size), at_most=3.5)
+    floor = median_ms(warm_raw(rig, body, reply_size))
+    yield row("floor", peer="raw socket", peer_figure=floor, at_most=3.5)
     for form, (peer, server) in peers.items():
         theirs, _ = measure(partial(rig.http(server).run, "matmul", body))
         yield row(form, peer=peer, peer_figure=theirs.ms, at_least=6)
