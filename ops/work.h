@@ -57,6 +57,10 @@ struct map {
     struct map_step steps[MAP_MAX_STEPS];
 };
 
+static inline enum dtype map_result_dtype(const struct map *map) {
+    return map->steps[map->step_count - 1].result_dtype;
+}
+
 /* An array seen as (outer, length, inner), with the work running along `length`. */
 struct extent {
     int64_t outer, length, inner;

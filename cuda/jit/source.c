@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/common.h"
+#include "cuda/jit/formula.h"
 #include "ops/scalar/reduction_method.h"
 
 static_assert((int)FUSED_MAX_INPUTS == MAP_MAX_INPUTS, "the kernel takes every input");
@@ -16,12 +17,6 @@ static_assert(sizeof(struct fused_constant) == sizeof(union element), "and all o
 
 enum {
     LONGEST_INLINED_FORMULA = 12 /* in steps and jumps */
-};
-
-static const char *const type_names[] = {
-#define X(CONSTANT, name, type) [DTYPE_##CONSTANT] = #name,
-    ALL_DTYPES(X)
-#undef X
 };
 
 static const char *const access_names[] = {
@@ -35,12 +30,8 @@ static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
-static enum dtype result_dtype(const struct map *map) {
-    return map->steps[map->step_count - 1].result_dtype;
-}
-
 static int packet_length_of(const struct map *map) {
-    size_t widest = dtype_size(result_dtype(map));
+    size_t widest = dtype_size(map_result_dtype(map));
     for (int i = 0; i < map->input_count; i++)
         widest = MAX(widest, dtype_size(map->inputs[i].dtype));
     return MAP_PACKET_BYTES / (int)widest;
@@ -58,54 +49,13 @@ void fusion_prepare(struct fusion *fusion, const struct map *map, const struct r
         operand_set_input(&fusion->arguments.inputs[i], map, buffers, i, fusion->packet_length);
 }
 
-static void write_argument(FILE *source, const struct map_step *step, int position) {
-    const struct map_argument argument = step->arguments[position];
-    if (argument.source == FROM_CONSTANT)
-        fprintf(source, "reinterpreted<%s_stored>(constants[%d])",
-                type_names[step_argument_dtype(step, position)], argument.index);
-    else
-        fprintf(source, "%s%d", argument.source == FROM_INPUT ? "input" : "step", argument.index);
-}
-
-static void write_step(FILE *source, const struct map_step *step) {
-    const char *operand_type = type_names[step->operand_dtype];
-    if (function_is_cast(step->function)) {
-        fprintf(source, "%s_from_exact(exact_from_%s(", type_names[step->result_dtype],
-                operand_type);
-        write_argument(source, step, 0);
-        fprintf(source, "), %s, fault)", truth(step->function == FUNCTION_CONVERT));
-        return;
-    }
-    fprintf(source, "scalar_%s_%s(", function_lookup(step->function)->name, operand_type);
-    for (int i = 0; i < step->argument_count; i++) {
-        write_argument(source, step, i);
-        fputs(", ", source);
-    }
-    fputs("fault)", source);
-}
-
-static void write_formula(FILE *source, const struct map *map) {
-    fprintf(source, "using result = %s_stored;\n", type_names[result_dtype(map)]);
-    fputs("__device__ __forceinline__ result formula(const fused_constant *constants, "
-          "unsigned *fault",
-          source);
-    for (int i = 0; i < map->input_count; i++)
-        fprintf(source, ", %s_stored input%d", type_names[map->inputs[i].dtype], i);
-    fputs(") {\n", source);
-    for (int i = 0; i < map->step_count; i++) {
-        fprintf(source, "    const auto step%d = ", i);
-        write_step(source, &map->steps[i]);
-        fputs(";\n", source);
-    }
-    fprintf(source, "    return step%d;\n}\n", map->step_count - 1);
-}
-
 static void write_inputs(FILE *source, const struct fusion *fusion) {
     fputs("#define INPUTS(X)", source);
     for (int i = 0; i < fusion->map->input_count; i++) {
         const struct map_operand *input = &fusion->arguments.inputs[i];
-        fprintf(source, " X(%d, %s_stored, %s, %d)", i, type_names[fusion->map->inputs[i].dtype],
-                access_names[input->access], input->jump_count);
+        fprintf(source, " X(%d, %s_stored, %s, %d)", i,
+                formula_type_name(fusion->map->inputs[i].dtype), access_names[input->access],
+                input->jump_count);
     }
     fputs("\n", source);
 }
@@ -139,7 +89,7 @@ static void write_reduce_kernel(FILE *source, const struct fusion *fusion) {
             "    reduce_%s<%s>(pass, fused_loader<uint%zu_stored, %s, %s>{arguments});\n"
             "}\n",
             pass->serial ? "serial" : "teams", accumulator_name(pass->accumulator),
-            8 * dtype_size(result_dtype(fusion->map)), truth(pass->runs),
+            8 * dtype_size(map_result_dtype(fusion->map)), truth(pass->runs),
             truth(inlines_elements(fusion)));
 }
 
@@ -151,7 +101,9 @@ char *fusion_source(const struct fusion *fusion, struct error *error) {
         fputs("#include \"cuda/map/skeleton.cuh\"\n", source);
         if (map_has_complex(fusion->map))
             fputs("#include \"ops/scalar/complex.h\"\n", source);
-        write_formula(source, fusion->map);
+        fprintf(source, "using result = %s_stored;\n",
+                formula_type_name(map_result_dtype(fusion->map)));
+        formula_write(source, "formula", fusion->map);
         write_inputs(source, fusion);
         (fusion->pass ? write_reduce_kernel : write_map_kernel)(source, fusion);
         const bool written = !ferror(source);

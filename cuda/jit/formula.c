@@ -1,0 +1,53 @@
+#include "cuda/jit/formula.h"
+
+static const char *const type_names[] = {
+#define X(CONSTANT, name, type) [DTYPE_##CONSTANT] = #name,
+    ALL_DTYPES(X)
+#undef X
+};
+
+const char *formula_type_name(enum dtype dtype) {
+    return type_names[dtype];
+}
+
+static void write_argument(FILE *source, const struct map_step *step, int position) {
+    const struct map_argument argument = step->arguments[position];
+    if (argument.source == FROM_CONSTANT)
+        fprintf(source, "reinterpreted<%s_stored>(constants[%d])",
+                type_names[step_argument_dtype(step, position)], argument.index);
+    else
+        fprintf(source, "%s%d", argument.source == FROM_INPUT ? "input" : "step", argument.index);
+}
+
+static void write_step(FILE *source, const struct map_step *step) {
+    const char *operand_type = type_names[step->operand_dtype];
+    if (function_is_cast(step->function)) {
+        fprintf(source, "%s_from_exact(exact_from_%s(", type_names[step->result_dtype],
+                operand_type);
+        write_argument(source, step, 0);
+        fprintf(source, "), %s, fault)", step->function == FUNCTION_CONVERT ? "true" : "false");
+        return;
+    }
+    fprintf(source, "scalar_%s_%s(", function_lookup(step->function)->name, operand_type);
+    for (int i = 0; i < step->argument_count; i++) {
+        write_argument(source, step, i);
+        fputs(", ", source);
+    }
+    fputs("fault)", source);
+}
+
+void formula_write(FILE *source, const char *name, const struct map *map) {
+    fprintf(source,
+            "__device__ __forceinline__ %s_stored %s(const fused_constant *constants, "
+            "unsigned *fault",
+            type_names[map_result_dtype(map)], name);
+    for (int i = 0; i < map->input_count; i++)
+        fprintf(source, ", %s_stored input%d", type_names[map->inputs[i].dtype], i);
+    fputs(") {\n", source);
+    for (int i = 0; i < map->step_count; i++) {
+        fprintf(source, "    const auto step%d = ", i);
+        write_step(source, &map->steps[i]);
+        fputs(";\n", source);
+    }
+    fprintf(source, "    return step%d;\n}\n", map->step_count - 1);
+}
