@@ -108,9 +108,15 @@ static bool inputs_last_until(const struct node *node, const struct node *kernel
     return true;
 }
 
-static bool join_reader(struct node *node) {
+static bool is_worth_fusing(const struct value *result, int64_t least_elements) {
+    const int64_t count = shape_count(&result->shape);
+    return count >= least_elements ||
+           (result->storage->fusion == FUSE_ALWAYS && count >= FUSION_MIN_ELEMENTS);
+}
+
+static bool join_reader(struct node *node, int64_t least_elements) {
     struct node *kernel = node->outputs[0]->storage->sole_reader;
-    if (!kernel || shape_count(&node->outputs[0]->shape) < FUSION_MIN_ELEMENTS ||
+    if (!kernel || !is_worth_fusing(node->outputs[0], least_elements) ||
         !inputs_last_until(node, kernel))
         return false;
     node->kernel = kernel;
@@ -156,12 +162,12 @@ static void record_reads(const struct graph *graph, const struct node *node) {
     }
 }
 
-void assign_kernels(struct graph *graph) {
+void assign_kernels(struct graph *graph, int64_t least_elements) {
     for (struct node *node = graph->last; node; node = node->previous) {
         if (!node->needed)
             continue;
         const bool is_map = node->work.kind == WORK_MAP;
-        if (!is_map || !join_reader(node)) {
+        if (!is_map || !join_reader(node, least_elements)) {
             node->kernel = node;
             node->first_step = is_map ? node : NULL;
         }

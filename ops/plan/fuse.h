@@ -8,9 +8,12 @@
 #define FUSION_MIN_ELEMENTS (1 << 18)
 #endif
 
-/* Gives each needed node the kernel that runs it. A step on a large array joins the one map or
- * reduction that reads its result, if its storage's fusion rule allows. */
-void assign_kernels(struct graph *graph);
+#define FUSION_OFF INT64_MAX
+
+/* Gives each needed node the kernel that runs it. A step on at least `least_elements` joins the one
+ * map or reduction that reads its result, if its storage's fusion rule allows. With FUSION_OFF,
+ * only steps whose large results have the rule FUSE_ALWAYS do. */
+void assign_kernels(struct graph *graph, int64_t least_elements);
 
 /* Where a map's inputs and constants come from. */
 struct map_sources {

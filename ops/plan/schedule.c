@@ -242,7 +242,7 @@ const struct program *schedule(struct graph *graph, const struct form *form,
     if (!scheduler.program)
         return NULL;
     scheduler.program->output_count = output_count;
-    assign_kernels(graph);
+    assign_kernels(graph, FUSION_MIN_ELEMENTS);
     const bool scheduled = add_launches(&scheduler, graph) && assign_memory(&scheduler) &&
                            resolve_places(&scheduler, outputs);
     return scheduled ? scheduler.program : NULL;
