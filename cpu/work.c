@@ -6,6 +6,7 @@
 /* X(CONSTANT, record, workspace size, launch). The record is what both functions are given. */
 #define KERNELS(X)                                                                                 \
     X(MAP, work->map, no_workspace, cpu_map)                                                       \
+    X(COMPOUND, work->compound, no_workspace, no_compounds)                                        \
     X(REDUCE, &work->reduce, cpu_reduce_workspace, cpu_reduce)                                     \
     X(SCAN, &work->scan, cpu_scan_workspace, cpu_scan)                                             \
     X(SORT, &work->sort, cpu_sort_workspace, cpu_sort)                                             \
@@ -31,6 +32,12 @@
 static size_t no_workspace(const void *record) {
     (void)record;
     return 0;
+}
+
+static bool no_compounds(const struct compound *compound, const struct buffers *buffers,
+                         struct poller *poller) {
+    (void)compound, (void)buffers;
+    return fail(poller->error, ERROR_INTERNAL, "the CPU backend runs no compounds");
 }
 
 /* Our own kernels take any size. Only the libraries have limits. */

@@ -32,6 +32,7 @@ struct backend {
     char model[256];
     enum memory_kind memory_kind;
     struct rates rates;
+    bool runs_compounds; /* else the planner makes none */
 };
 
 /* The moments of a job that a stream times. */

@@ -250,7 +250,8 @@ struct generate {
     int64_t side; /* eye: count is side * side */
 };
 
-/* X(CONSTANT, name) for each kind of work but the map, whose record is too large to copy about. */
+/* X(CONSTANT, name) for each kind of work but maps and compounds (ops/compound.h), whose records
+ * are too large to copy about. */
 #define WORK_RECORDS(X)                                                                            \
     X(REDUCE, reduce)                                                                              \
     X(SCAN, scan)                                                                                  \
@@ -272,6 +273,7 @@ struct generate {
 
 enum work_kind {
     WORK_MAP,
+    WORK_COMPOUND,
 #define X(CONSTANT, name) WORK_##CONSTANT,
     WORK_RECORDS(X)
 #undef X
@@ -281,6 +283,7 @@ struct work {
     enum work_kind kind;
     union {
         const struct map *map;
+        const struct compound *compound;
 #define X(CONSTANT, name) struct name name;
         WORK_RECORDS(X)
 #undef X
@@ -316,7 +319,8 @@ static inline bool map_is_compiled_on_use(const struct map *map) {
 /* Whether a GPU runs this work with a generated kernel, which NVRTC compiles at its first use. */
 static inline bool work_is_compiled_on_use(const struct work *work) {
     const struct map *map = work_map(work);
-    return map && (work->kind != WORK_MAP || map_is_compiled_on_use(map));
+    return work->kind == WORK_COMPOUND ||
+           (map && (work->kind != WORK_MAP || map_is_compiled_on_use(map)));
 }
 
 /* Whether a backend hands this work to a library, which may have to be loaded, and may wait for

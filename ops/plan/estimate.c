@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "ops/compound.h"
 #include "ops/plan/estimate_linalg.h"
 #include "ops/scalar/selection.h"
 
@@ -64,6 +65,29 @@ static struct cost reduce_cost(const struct reduce *reduce, const struct rates *
                                       : (struct cost){.bytes = bytes_of(count, reduce->dtype)};
     cost.bytes += bytes_of(count / (double)reduce->extent.length, reduce->result_dtype);
     cost.arithmetic_seconds += count / rates->elements_per_second;
+    return cost;
+}
+
+static double operand_bytes(const struct compound *compound,
+                            const struct compound_operand *operand) {
+    double count = operand->step ? (double)compound->extent.length : 1;
+    for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
+        count *= operand->strides[axis] ? (double)compound->rows[axis] : 1;
+    return bytes_of(count, operand->dtype);
+}
+
+static struct cost compound_cost(const struct compound *compound, const struct rates *rates) {
+    struct cost cost = {0};
+    for (int index = 0; index < compound->input_count; index++)
+        cost.bytes += operand_bytes(compound, &compound->inputs[index]);
+    for (int index = 0; index < compound->output_count; index++)
+        cost.bytes += operand_bytes(compound, &compound->outputs[index]);
+    for (int index = 0; index < compound->part_count; index++) {
+        const struct compound_part *part = &compound->parts[index];
+        cost.arithmetic_seconds +=
+            (part->map ? steps_cost(part->map, rates) : reduce_cost(&part->reduce, rates))
+                .arithmetic_seconds;
+    }
     return cost;
 }
 
@@ -148,6 +172,8 @@ static struct cost cost_of(const struct work *work, const struct rates *rates) {
     switch (work->kind) {
     case WORK_MAP:
         return map_cost(work->map, rates);
+    case WORK_COMPOUND:
+        return compound_cost(work->compound, rates);
     case WORK_REDUCE:
         return reduce_cost(&work->reduce, rates);
     case WORK_SCAN:
@@ -273,6 +299,16 @@ static double worst_reduce_seconds(const struct reduce *reduce, const struct rat
            (reduce->source ? worst_map_seconds(reduce->source, rates) : 0);
 }
 
+static double worst_compound_seconds(const struct compound *compound, const struct rates *rates) {
+    double seconds = 0;
+    for (int index = 0; index < compound->part_count; index++) {
+        const struct compound_part *part = &compound->parts[index];
+        seconds += part->map ? worst_map_seconds(part->map, rates)
+                             : worst_reduce_seconds(&part->reduce, rates);
+    }
+    return seconds;
+}
+
 static double worst_generate_seconds(const struct generate *generate, const struct rates *rates) {
     const bool is_random =
         generate->pattern == GENERATE_UNIFORM || generate->pattern == GENERATE_NORMAL;
@@ -324,6 +360,8 @@ static double worst_extra_seconds(const struct work *work, const struct rates *r
     switch (work->kind) {
     case WORK_MAP:
         return worst_map_seconds(work->map, rates);
+    case WORK_COMPOUND:
+        return worst_compound_seconds(work->compound, rates);
     case WORK_REDUCE:
         return worst_reduce_seconds(&work->reduce, rates);
     case WORK_SCAN:

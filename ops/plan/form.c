@@ -31,6 +31,8 @@ static void write_work(struct form_writer *writer, struct node *node) {
     case WORK_MAP:
         write_bytes(writer, &node->step, sizeof node->step);
         break;
+    case WORK_COMPOUND: /* only scheduling makes these */
+        break;
 #define X(CONSTANT, name)                                                                          \
     case WORK_##CONSTANT:                                                                          \
         CLEAR_PADDING(&work->name);                                                                \

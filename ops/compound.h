@@ -1,0 +1,68 @@
+/* A compound is one kernel that does the work of several maps and reductions, its parts. They share
+ * their inputs, and hand on their results without going through memory.
+ *
+ * All its reductions have one extent, so they see the elements as outer * inner rows of `length`. A
+ * map has a result for each element, or for each row. A softmax, for instance, has four parts: each
+ * row's maximum, each element's exponential, each row's sum, and each element's quotient.
+ *
+ * A compound gives the bits that its parts would give, run one at a time. None is complex. */
+#pragma once
+
+#include "ops/work.h"
+
+enum {
+    COMPOUND_MAX_PARTS = 16,
+    COMPOUND_MAX_REDUCTIONS = 6,
+    COMPOUND_MAX_INPUTS = 16,
+    COMPOUND_MAX_OUTPUTS = 8,
+    COMPOUND_MAX_CONSTANTS = 48,
+    COMPOUND_MAX_STEPS = 128, /* of all its maps */
+    COMPOUND_ROW_AXES = 3,
+    NOT_AN_OUTPUT = -1
+};
+
+/* A row that is short enough is held in registers: by one thread up to the first length, and by a
+ * block up to the second, if its elements are adjacent. */
+enum {
+    SHORT_ROW_LENGTH = 15,
+    HELD_ROW_LENGTH = 16384
+};
+
+static inline bool rows_are_held(struct extent extent) {
+    return extent.length <= SHORT_ROW_LENGTH ||
+           (extent.inner == 1 && extent.length <= HELD_ROW_LENGTH);
+}
+
+/* An input or an output. */
+struct compound_operand {
+    enum dtype dtype;
+    int64_t strides[COMPOUND_ROW_AXES]; /* between rows */
+    int64_t step;                       /* along a row; 0 if it has one element for each */
+};
+
+struct compound_part {
+    const struct map *map; /* NULL for a reduction. `sources` stand in for its inputs' strides */
+    struct reduce reduce;  /* it has no source of its own */
+    bool is_per_row;       /* as every reduction is */
+    struct map_argument sources[MAP_MAX_INPUTS]; /* FROM_STEP means an earlier part */
+    int first_constant;
+    int output;
+};
+
+/* A part may read a reduction's result only if the rows are held. If they are not, the reductions'
+ * elements are all of one size. With no reduction, each element is a row. */
+struct compound {
+    struct extent extent;
+    int64_t rows[COMPOUND_ROW_AXES]; /* their shape, which starts with 1s if it has fewer axes */
+    int input_count, output_count, constant_count, part_count;
+    struct compound_operand inputs[COMPOUND_MAX_INPUTS], outputs[COMPOUND_MAX_OUTPUTS];
+    struct compound_part parts[COMPOUND_MAX_PARTS];
+};
+
+static inline int part_source_count(const struct compound_part *part) {
+    return part->map ? part->map->input_count : 1;
+}
+
+static inline enum dtype part_dtype(const struct compound_part *part) {
+    return part->map ? map_result_dtype(part->map) : part->reduce.result_dtype;
+}
