@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import arrayd
-from arrayd.calls import apply, upload
+from arrayd.remote.calls import apply, upload
 from harness import ROOT, assert_exact, assert_same_bits
 
 pytestmark = pytest.mark.once

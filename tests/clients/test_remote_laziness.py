@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import arrayd
-from arrayd import effects, graph
-from arrayd.calls import apply, upload
+from arrayd.remote import effects, graph
+from arrayd.remote.calls import apply, upload
 from harness import assert_exact, wait_until
 
 pytestmark = pytest.mark.once

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import arrayd
-from arrayd import backlog
-from arrayd.calls import upload
+from arrayd.remote import backlog
+from arrayd.remote.calls import upload
 
 pytestmark = pytest.mark.once
 

@@ -9,7 +9,7 @@ from .client import Client, connect
 from .errors import ConnectionFailed, DaemonError, Error, UnknownArray
 from .functions import SavedFunction
 from .groups import RemoteGroup
-from .remote import RemoteArray
+from .remote.remote_array import RemoteArray
 from .results import Appended, Report
 
 __version__ = "0.1.0"

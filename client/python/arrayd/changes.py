@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .errors import NO_ROOM, DaemonError
-from .graph import Node, Stored
 from .holds import NO_ORIGINS, Hold, Origins, array_path, conditions, expected_versions, new_id
-from .layout import row_major
 from .ops import option_fields
+from .remote.graph import Node, Stored
+from .remote.layout import row_major
 from .results import Appended, Results
 from .wire import Array, Field, dtype_or_stand_in, group_of
 

@@ -12,20 +12,21 @@ from typing import Any, overload
 
 import numpy as np
 
-from . import changes, evaluation, op_calls
-from .arguments import holds_remote
-from .backlog import Backlog
+from . import changes
 from .buffers import BufferPool
 from .changes import SCRATCH_TTL, Keep
 from .connection import Response
-from .effects import Effects
 from .functions import SavedFunction, SavedFunctions
-from .graph import Node
 from .groups import RemoteGroup
 from .holds import NO_ORIGINS, Hold, Holds, Origins, array_path, merged, new_id
 from .ops import Op, as_argument_text, as_text, is_number, option_fields
-from .recipes import restoring
-from .remote import RemoteArray
+from .remote import evaluation, op_calls
+from .remote.arguments import holds_remote
+from .remote.backlog import Backlog
+from .remote.effects import Effects
+from .remote.graph import Node
+from .remote.recipes import restoring
+from .remote.remote_array import RemoteArray
 from .results import Report, Results
 from .transport import Transport
 from .wire import Array, Field, as_array, form_of, read_safetensors

@@ -20,7 +20,7 @@ import numpy as np
 from dask.array.core import Array as DaskArray
 from dask.array.utils import validate_axis
 
-from .calls import default_client
+from .remote.calls import default_client
 from .wire import Array
 
 __all__ = ["matmul", "reduce"]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .changes import stored_node
 from .holds import Hold
-from .remote import RemoteArray
+from .remote.remote_array import RemoteArray
 from .wire import Array
 
 if TYPE_CHECKING:

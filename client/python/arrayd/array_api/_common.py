@@ -4,9 +4,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..calls import apply
 from ..client import Client
-from ..remote import RemoteArray
+from ..remote.calls import apply
+from ..remote.remote_array import RemoteArray
 
 Array: TypeAlias = RemoteArray
 Device: TypeAlias = Client

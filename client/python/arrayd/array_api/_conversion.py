@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..calls import upload
-from ..remote import holds_remote
+from ..remote.calls import upload
+from ..remote.remote_array import holds_remote
 from ._common import Array, Device, DType, call
 
 _DLPACK_CPU = 1

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..calls import apply
+from ..remote.calls import apply
 from ._common import Array, DType
 
 bool: DType = np.dtype("bool")

@@ -1,7 +1,7 @@
 """Functions of NumPy's that are not in the standard. scikit-learn and SciPy look for them, and
 would otherwise download the arrays."""
 
-from ..calls import apply
+from ..remote.calls import apply
 from ._common import Array, Axes, call
 
 

@@ -1,6 +1,6 @@
 """The inspection API: what the namespace can do, and its devices and types."""
 
-from ..calls import default_client
+from ..remote.calls import default_client
 from . import _dtypes
 from ._common import Device, DType
 

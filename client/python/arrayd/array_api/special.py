@@ -1,7 +1,7 @@
 """The elementwise functions of scipy.special that the daemon has. They are not in the standard.
 SciPy looks for them here, and downloads the arrays for the others."""
 
-from ..calls import apply
+from ..remote.calls import apply
 from ._common import Array
 
 __all__ = ["erf", "erfc", "expit", "gammaln", "log_expit", "logit", "xlog1py", "xlogy"]

@@ -10,12 +10,12 @@ import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..errors import BAD_REQUEST, NO_ROOM, NOT_FOUND, DaemonError, without_position
 from . import evaluation
-from .errors import BAD_REQUEST, NO_ROOM, NOT_FOUND, DaemonError, without_position
 from .graph import Call, Node, calls_behind
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 # A checkpoint in the middle of an expression would store its temporaries, and they may be huge. So
 # from _WATCH_FROM calls on, we note the fewest bytes that a call's uncomputed operands have had.

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..wire import as_array, name_of
 from .graph import View
-from .wire import as_array, name_of
 
 Number = bool | int | float | complex | np.generic
 

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..ops import Op, as_option, is_number
+from ..wire import Field, as_array
 from .arguments import Arguments, StoredName, holds_remote, number_text
 from .calls import apply
 from .graph import View
-from .ops import Op, as_option, is_number
 from .program import with_imports
-from .wire import Field, as_array
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 LookUp = Callable[[str], Any]  # gives the operand for a stored array's name
 

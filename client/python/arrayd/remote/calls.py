@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import evaluation, long_lists, remote
+from ..changes import SCRATCH_TTL, Keep, scratch_name, store_array
+from ..errors import DaemonError, DaemonLinAlgError, daemon_error
+from ..results import Results
+from ..wire import Array, as_array
+from . import evaluation, long_lists, remote_array
 from .arguments import Arguments, number_text, traits_of
-from .changes import SCRATCH_TTL, Keep, scratch_name, store_array
 from .effects import Effect, Items, NewArray, ViewOf, array_positions, effect_of
-from .errors import DaemonError, DaemonLinAlgError, daemon_error
 from .graph import Argument, Buffer, Call, Node, View, Write, commit, copy_of, is_small
 from .layout import Layout, row_major
-from .results import Results
-from .wire import Array, as_array
 
 if TYPE_CHECKING:
-    from .client import Client
-    from .remote import RemoteArray
+    from ..client import Client
+    from .remote_array import RemoteArray
 
 # A larger array is sent at once, since keeping it for later would take a copy.
 _LARGEST_SENT_LATER = 1 << 20
@@ -37,7 +37,7 @@ _default_clients: dict[tuple[str | None, str | None], "Client"] = {}
 
 def default_client() -> "Client":
     """What `arrayd.connect()` gives. It is made once for each daemon."""
-    from .client import connect  # not at the top, since that module imports this one
+    from ..client import connect  # not at the top, since that module imports this one
 
     key = os.environ.get("ARRAYD_URL"), os.environ.get("ARRAYD_TOKEN")
     return _default_clients.get(key) or _default_clients.setdefault(key, connect())
@@ -49,7 +49,7 @@ def upload(value: Any, client: "Client | None" = None, dtype: Any = None) -> "Re
     array = as_array(value, dtype)
     node = _uploaded(client, array)
     is_transposed = array.ndim > 1 and node.layout._replace(strides=array.strides).is_transposed
-    return remote.RemoteArray(client, Buffer(node, not is_transposed), node.layout)
+    return remote_array.RemoteArray(client, Buffer(node, not is_transposed), node.layout)
 
 
 def _uploaded(client: "Client", array: Array) -> Node:
@@ -90,14 +90,14 @@ def copied(view: View, layout: Layout, *, is_scalar: bool = False) -> "RemoteArr
     else:
         copy = _copy(view._client, node, layout)
     buffer = Buffer(copy, is_scalar or not view._reorders_results())
-    return remote.RemoteArray(view._client, buffer, copy.layout, False, is_scalar)
+    return remote_array.RemoteArray(view._client, buffer, copy.layout, False, is_scalar)
 
 
 def viewed(view: View, layout: Layout, is_read_only: bool = False) -> "RemoteArray":
     """Another view of the same buffer. As in NumPy, nothing is a view of a scalar."""
     if view._is_scalar:
         view = copied(view, view._layout)
-    return remote.RemoteArray(
+    return remote_array.RemoteArray(
         view._client, view._buffer, layout, is_read_only or view._is_read_only
     )
 
@@ -227,7 +227,7 @@ def _built(
         for position in part.may_alias:
             buffer.may_alias(operands[position]._buffer)
         layout = buffer.node.layout
-        return remote.RemoteArray(client, buffer, layout, part.is_read_only, part.is_scalar)
+        return remote_array.RemoteArray(client, buffer, layout, part.is_read_only, part.is_scalar)
     if isinstance(part, ViewOf):
         operand = operands[part.position]
         if part.layout is None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .errors import daemon_error
+from ..errors import daemon_error
 
 BasicIndex = int | slice | EllipsisType | None
 

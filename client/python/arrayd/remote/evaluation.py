@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .changes import SCRATCH_TTL, Keep, change_by_job, scratch_name
-from .errors import BAD_REQUEST, NO_ROOM, NOT_FOUND, DaemonError, without_position
+from ..changes import SCRATCH_TTL, Keep, change_by_job, scratch_name
+from ..errors import BAD_REQUEST, NO_ROOM, NOT_FOUND, DaemonError, without_position
+from ..holds import NO_ORIGINS
+from ..wire import Array, Field
 from .graph import SMALL_BYTES, Call, Node, Stored, View, calls_behind, copy_of
-from .holds import NO_ORIGINS
 from .layout import row_major
 from .program import MOST_OUTPUTS, Program, fits
 from .recipes import recipe_for, restoring
-from .wire import Array, Field
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 Options = Mapping[str, Field]
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .calls import apply
-from .remote import RemoteArray
+from .remote_array import RemoteArray
 
 # These subclasses mean more than their elements, and the rest would be lost on the way.
 _SPECIAL_ARRAYS = (np.ma.MaskedArray, np.matrix)

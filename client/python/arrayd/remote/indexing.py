@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..errors import daemon_error
+from ..wire import has_numpy_type
 from . import calls
 from .arguments import Arguments, Number, holds_remote
-from .errors import daemon_error
 from .graph import View
 from .layout import BasicIndex, position, unindexed_axes
-from .wire import has_numpy_type
 
 if TYPE_CHECKING:
-    from .remote import RemoteArray
+    from .remote_array import RemoteArray
 
 _ALL = slice(None)
 

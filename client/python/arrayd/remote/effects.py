@@ -8,15 +8,15 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ..errors import DaemonError, without_position
+from ..wire import dtype_or_stand_in, form_of, name_of
 from .arguments import number_class, number_text
-from .errors import DaemonError, without_position
 from .graph import View
 from .layout import Layout, row_major
 from .program import MOST_OUTPUTS, with_imports
-from .wire import dtype_or_stand_in, form_of, name_of
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 _MOST_REMEMBERED = 8192
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from .errors import DaemonError, without_position
+from ..errors import DaemonError, without_position
+from ..wire import Field, name_of
 from .graph import Call, Node, Stored
 from .layout import Layout
-from .wire import Field, name_of
 
 # The daemon's limits, less some room for options and for what is only estimated here.
 MOST_OUTPUTS = 64

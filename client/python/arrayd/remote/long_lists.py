@@ -12,7 +12,7 @@ from .layout import row_major
 from .program import MOST_OPERANDS
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 MOST_UNPACKED = MOST_OPERANDS // 2
 

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..wire import Array
 from . import calls, evaluation, indexing, printing
 from .arguments import Arguments, holds_remote
 from .graph import Buffer, Node, Stored, View
-from .wire import Array
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 __all__ = ["RemoteArray", "holds_remote"]
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .wire import has_numpy_type, name_of
+from ..wire import has_numpy_type, name_of
 
 if TYPE_CHECKING:
-    from .remote import RemoteArray
+    from .remote_array import RemoteArray
 
 _PREFIX = "RemoteArray("
 _IMPLIED_DTYPES = ("bool", "int64", "float64", "complex128")

@@ -8,15 +8,15 @@ request names versions but holds none, so it keeps nothing alive on the daemon.
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from .changes import SCRATCH_TTL, Keep, change_by_job, scratch_name
-from .errors import UnknownArray
+from ..changes import SCRATCH_TTL, Keep, change_by_job, scratch_name
+from ..errors import UnknownArray
+from ..holds import NO_ORIGINS
+from ..wire import Field
 from .graph import Node, Stored, calls_behind
-from .holds import NO_ORIGINS
 from .program import Program
-from .wire import Field
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
 
 T = TypeVar("T")
 

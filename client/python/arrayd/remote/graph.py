@@ -15,13 +15,13 @@ import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .errors import DaemonError, daemon_error, without_position
-from .holds import NO_ORIGINS, Hold, Origins, merged
+from ..errors import DaemonError, daemon_error, without_position
+from ..holds import NO_ORIGINS, Hold, Origins, merged
+from ..wire import Array, has_numpy_type
 from .layout import Layout
-from .wire import Array, has_numpy_type
 
 if TYPE_CHECKING:
-    from .client import Client
+    from ..client import Client
     from .recipes import Recipe
 
 # An array of up to this size lives here, and goes with each job that reads it. That costs less than
