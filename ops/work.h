@@ -61,6 +61,11 @@ static inline enum dtype map_result_dtype(const struct map *map) {
     return map->steps[map->step_count - 1].result_dtype;
 }
 
+/* Whether the map only reads its inputs by their strides, and writes a dense result. */
+static inline bool map_is_plain(const struct map *map) {
+    return map->step_count > 0;
+}
+
 /* An array seen as (outer, length, inner), with the work running along `length`. */
 struct extent {
     int64_t outer, length, inner;
@@ -368,4 +373,6 @@ struct buffers {
     unsigned *fault; /* a kernel that meets bad data stores an enum fault here, and carries on */
     unsigned *split_refused; /* precision=split stores 1 here if the values need full precision */
     struct interrupt interrupt;
+    /* The lengths of the three arrays above, which last only for the call. */
+    int input_count, output_count, number_count;
 };

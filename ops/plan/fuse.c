@@ -85,6 +85,14 @@ static bool add_step(struct map *map, struct map_sources *sources, struct node *
     return true;
 }
 
+static struct map_array array_of(const struct value *value) {
+    return (struct map_array){value->storage, (size_t)value->offset * dtype_size(value->dtype)};
+}
+
+bool kernel_has_map(const struct node *kernel) {
+    return kernel->first_step != NULL;
+}
+
 bool compose_map(const struct node *kernel, struct map *map, struct map_sources *sources) {
     const struct node *last = kernel->first_step;
     while (last->next_step)
@@ -94,6 +102,9 @@ bool compose_map(const struct node *kernel, struct map *map, struct map_sources 
         if (!add_step(map, sources, node))
             return false;
     merge_axes(map);
+    for (int index = 0; index < map->input_count; index++)
+        sources->arrays[index] = array_of(sources->inputs[index]);
+    sources->output = array_of(kernel->outputs[0]);
     return true;
 }
 

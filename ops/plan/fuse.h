@@ -15,8 +15,18 @@
  * only steps whose large results have the rule FUSE_ALWAYS do. */
 void assign_kernels(struct graph *graph, int64_t least_elements);
 
-/* Where a map's inputs and constants come from. */
+/* Whether the kernel is a map, a splice that runs as one, or a reduction of a map's results. */
+bool kernel_has_map(const struct node *kernel);
+
+/* Where the first element of a map's input or output is. */
+struct map_array {
+    const struct storage *storage;
+    size_t offset; /* in bytes */
+};
+
+/* Where a map's inputs and constants come from, and where its kernel writes. */
 struct map_sources {
+    struct map_array arrays[MAP_MAX_INPUTS], output;
     const struct value *inputs[MAP_MAX_INPUTS];
     int constants[MAP_MAX_CONSTANTS]; /* positions among the constants of the graph's form */
 };

@@ -73,8 +73,8 @@ static struct stream *stream;
 static struct run *current;
 
 /* The linker sends the planner's calls here. */
-void __real_assign_kernels(struct graph *graph);
-void __wrap_assign_kernels(struct graph *graph);
+void __real_assign_kernels(struct graph *graph, int64_t least_elements);
+void __wrap_assign_kernels(struct graph *graph, int64_t least_elements);
 void __real_reuse_memory(struct graph *graph, bool may_consume_carried);
 void __wrap_reuse_memory(struct graph *graph, bool may_consume_carried);
 void __real_clear_dead_arrays(struct machine *machine);
@@ -83,9 +83,9 @@ enum stop __real_machine_execute(struct machine *machine, int64_t until);
 enum stop __wrap_machine_execute(struct machine *machine, int64_t until);
 ssize_t __wrap_getrandom(void *buffer, size_t size, unsigned flags);
 
-void __wrap_assign_kernels(struct graph *graph) {
+void __wrap_assign_kernels(struct graph *graph, int64_t least_elements) {
     graph->fuses &= current->optimises;
-    __real_assign_kernels(graph);
+    __real_assign_kernels(graph, least_elements);
 }
 
 void __wrap_reuse_memory(struct graph *graph, bool may_consume_carried) {
