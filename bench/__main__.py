@@ -15,11 +15,11 @@ from pathlib import Path
 
 from . import report
 from .chart import chart
-from .groups import kernels
+from .compile_ahead import compile_ahead
 from .report import Results
 from .rig import Rig
 from .rows import Row
-from .suite import GROUPS, MEASUREMENTS, add_run_options, rows_of, selected
+from .suite import GROUPS, MEASUREMENTS, add_run_options, formulas_of, rows_of, selected, summary_of
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -27,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add_run_options(parser)
     add("--list", action="store_true", help="name the measurements and stop")
+    add("--compile", action="store_true", help="compile the peers' kernels for the GPU and stop")
     add("--verbose", "-v", action="store_true", help="show each row's work and details")
     add("--build", type=Path, default=Path(__file__).parents[1] / "build", metavar="DIRECTORY")
     add("--json", type=Path, metavar="FILE", help="write the results, after each measurement")
@@ -35,6 +36,11 @@ def parse_arguments() -> argparse.Namespace:
     add("--page", type=Path, metavar="FILE", help="replace the tables in docs/benchmarks.md")
     add("--chart", type=Path, metavar="FILE", help="draw the results as SVG")
     return parser.parse_args()
+
+
+def compile_peers(names: list[str], arguments: argparse.Namespace) -> None:
+    formulas = [formula.shrunk(arguments.shrink or 1) for formula in formulas_of(names)]
+    compile_ahead(formulas, arguments.build / "bench/torch-cache")
 
 
 def measure(names: list[str], rig: Rig, arguments: argparse.Namespace) -> Results:
@@ -54,8 +60,7 @@ def measure(names: list[str], rig: Rig, arguments: argparse.Namespace) -> Result
     for name in names:
         started = time.monotonic()
         record(rows_of(name, rig, arguments.verbose))
-        if name.startswith("kernels/"):
-            record(kernels.geometric_mean(results.rows))
+        record(summary_of(name.partition("/")[0], results.rows))
         results.seconds[name] = round(time.monotonic() - started, 2)
         if arguments.json:
             results.save(arguments.json)
@@ -80,10 +85,15 @@ def main() -> int:
     if arguments.list:
         print(*names, sep="\n")
         return 0
+    if arguments.compile:
+        compile_peers(names, arguments)
+        return 0
     if arguments.load:
         results = Results.load(arguments.load)
     else:
         with contextlib.closing(Rig(arguments.build, arguments.backend, arguments.shrink)) as rig:
+            if rig.on_gpu:
+                compile_peers(names, arguments)
             results = measure(names, rig, arguments)
     print(f"{results.summary}; {sum(results.seconds.values()):.0f} s")
     for path, render in [(arguments.markdown, report.markdown), (arguments.chart, chart)]:

@@ -14,11 +14,13 @@ FASTER, SLOWER, FAINT = "#2a7f62", "#b5543c", "#666"
 
 def is_charted(row: Row) -> bool:
     """Only speeds beside a library that one might use instead are drawn."""
-    outside = any(name in row.peer for name in ("CuPy", "PyTorch", "NumPy", "numpy"))
+    outside = any(
+        name in row.peer for name in ("CuPy", "PyTorch", "torch.compile", "NumPy", "numpy")
+    )
     return (
         outside
         and bool(row.unit and row.advantage)
-        and row.group not in ("cpu", "simd", "break-even")
+        and row.group not in ("everyday", "programs", "cpu", "simd", "break-even")
     )
 
 

@@ -1,10 +1,12 @@
 """Where the peers compute: on the GPU with CuPy and PyTorch, or with NumPy standing in for them."""
 
 import importlib
+import math
 import statistics
 import time
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,11 +15,28 @@ from .wire import Array
 
 DeviceArray = Any  # CuPy's or NumPy's
 
+SLOW_MS = 100  # one warm pass of work that takes longer is enough to time it
+
+
+def _erf(x: Array) -> Array:
+    return np.asarray(np.frompyfunc(math.erf, 1, 1)(x), x.dtype)
+
+
+def _softmax(x: Array, axis: int) -> Array:
+    powers: Array = np.exp(x - x.max(axis, keepdims=True))
+    powers /= powers.sum(axis, keepdims=True)
+    return powers
+
+
+# What the benchmark's programs take from scipy.special, so that it does not need SciPy.
+HOST_SPECIAL = SimpleNamespace(erf=_erf, softmax=_softmax)
+
 
 class StandIn:
     """Lets the benchmark be tried without a GPU. Its figures say nothing about one."""
 
     library = "NumPy (stand-in)"
+    special: Any = HOST_SPECIAL
     torch: Any = None
 
     def __init__(self) -> None:
@@ -54,6 +73,10 @@ class Gpu(StandIn):
         self.xp = importlib.import_module("cupy")
 
     @cached_property
+    def special(self) -> Any:
+        return importlib.import_module("cupyx.scipy.special")
+
+    @cached_property
     def torch(self) -> Any:
         torch = importlib.import_module("torch")
         torch.set_float32_matmul_precision("highest")
@@ -71,9 +94,16 @@ class Gpu(StandIn):
         return array
 
     def time(self, work: Callable[[], object], repeat: int) -> float:
+        """The work must have run before."""
+        once = self._mean_ms(work, 1)
+        if once > SLOW_MS:
+            return once
+        work()  # keeps the GPU busy while the first timed pass is launched
+        return self._mean_ms(work, repeat)
+
+    def _mean_ms(self, work: Callable[[], object], repeat: int) -> float:
         # Both libraries launch on the default stream, so CuPy's events time either.
         start, stop = self.xp.cuda.Event(), self.xp.cuda.Event()
-        work()
         start.record()
         for _ in range(repeat):
             work()

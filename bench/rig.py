@@ -1,7 +1,9 @@
 """What measurements share: servers, the peers' device and operands, each made on first use."""
 
 import contextlib
+import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +15,7 @@ from .server import Server
 from .wire import Binary, Connection, Http, Raw
 
 TTL = 600  # of scratch arrays, in seconds
+COMPILE_SECONDS = 60  # the longest wait for the daemon's kernels
 FETCH_PIECE = 1 << 24  # elements
 
 Closable = TypeVar("Closable", Server, Connection, Http, Binary, Raw)
@@ -58,12 +61,13 @@ class Rig:
         """A number of elements at this run's scale."""
         return full // self.shrink**2
 
-    def start_daemon(self, backend: str) -> Server:
+    def start_daemon(self, backend: str, *options: str) -> Server:
         return Server(
             self.build / "arrayd",
             *("--backend", backend, "--state-dir", "{dir}/state"),
             *("--listen", "127.0.0.1:0", "--listen", "unix:{dir}/http"),
             *("--listen-binary", "127.0.0.1:0", "--listen-binary", "unix:{dir}/binary"),
+            *options,
         )
 
     @property
@@ -99,6 +103,25 @@ class Rig:
 
     def raw(self) -> Raw:
         return self.own(Raw(self.floor("raw_socket").address()))
+
+    def metric(self, name: str) -> float:
+        """The sum over its labels."""
+        with contextlib.closing(Http(self.daemon.address())) as http:
+            text = bytes(http.request("GET", "/metrics").body).decode()
+        return sum(map(float, re.findall(rf"^arrayd_{name}(?:{{.*}})? (\S+)$", text, re.MULTILINE)))
+
+    def warm_up(self, request: Callable[[], object]) -> None:
+        """Repeats a request until the daemon has compiled all the kernels that it wants for it."""
+        deadline = time.monotonic() + COMPILE_SECONDS
+        while True:
+            request()
+            request()  # small arrays are fused only once their program repeats
+            if not self.metric("kernels_pending"):
+                return
+            while self.metric("kernels_pending"):
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"the daemon is still compiling after {COMPILE_SECONDS} s")
+                time.sleep(0.01)
 
     def store(self, name: str, expr: str) -> None:
         """Has the daemon make a scratch array, unless it holds that one already."""

@@ -40,12 +40,13 @@ class SoakRig(Rig):
         super().__init__(arguments.build, arguments.backend, shrink=None)
         self.idle_seconds = arguments.idle_seconds
 
-    def start_daemon(self, backend: str) -> Server:
+    def start_daemon(self, backend: str, *options: str) -> Server:
         return Server(
             self.build / "arrayd",
             *("--backend", backend, "--state-dir", "{dir}/state"),
             *("--listen", "127.0.0.1:0", "--listen-binary", "127.0.0.1:0"),
             f"--idle-seconds={self.idle_seconds}",
+            *options,
         )
 
 

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from fnmatch import fnmatch
 
+from .formula import Formula
 from .groups import (
+    everyday,
     formats,
+    fusion,
     kernels,
     linalg,
     local,
@@ -19,6 +22,7 @@ from .groups import (
     small,
     transfers,
 )
+from .race import Race
 from .rig import Measurement, Rig
 from .rows import Row
 
@@ -28,6 +32,8 @@ GROUPS: dict[str, tuple[str, dict[str, Measurement]]] = {
     "transfers": ("Large arrays there and back", transfers.MEASUREMENTS),
     "formats": ("Reading files", formats.MEASUREMENTS),
     "kernels": ("Kernels", kernels.MEASUREMENTS),
+    "fusion": ("Fused formulas", fusion.MEASUREMENTS),
+    "everyday": ("Everyday programs", everyday.MEASUREMENTS),
     "programs": ("Programs", programs.MEASUREMENTS),
     "linalg": ("Linear algebra and FFT", linalg.MEASUREMENTS),
     "search": ("A search service", search.MEASUREMENTS),
@@ -43,6 +49,19 @@ MEASUREMENTS = {
     for group, (_, measurements) in GROUPS.items()
     for name, measurement in measurements.items()
 }
+# Each takes its group's rows so far, and adds to them once it has them all.
+SUMMARIES = {"kernels": kernels.summary, "everyday": everyday.summary}
+
+
+def formulas_of(names: list[str]) -> list[Formula]:
+    measurements = (MEASUREMENTS[name] for name in names)
+    return [each.formula for each in measurements if isinstance(each, Race)]
+
+
+def summary_of(group: str, rows: list[Row]) -> Iterator[Row]:
+    if summary := SUMMARIES.get(group):
+        for row in summary([row for row in rows if row.group == group]):
+            yield replace(row, name=f"{group}/{row.name}")
 
 
 def matching(pattern: str) -> list[str]:

@@ -20,8 +20,11 @@ Pieces = Sequence[bytes | memoryview]
 JSON = "application/json"
 SAFETENSORS = "application/x-safetensors"
 CODES = {
+    "bool": "BOOL",
+    "float16": "F16",
     "float32": "F32",
     "float64": "F64",
+    "uint8": "U8",
     "int8": "I8",
     "int16": "I16",
     "int32": "I32",

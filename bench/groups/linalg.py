@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from ..formula import random
+from ..libraries import PEER_TOLERANCE
 from ..rig import TTL, Measurement, Rig
 from ..rows import Row
-from .kernels import PEER_TOLERANCE, random
 from .programs import Program, floats, long, time_program
 from .small import p99_beside
 

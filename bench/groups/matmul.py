@@ -1,14 +1,15 @@
 """Each way to multiply float32 matrices, against cuBLAS's SGEMM as PyTorch calls it."""
 
+import operator
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from ..formula import random
 from ..measure import check
 from ..rig import TTL, Measurement, Rig
 from ..rows import Row
-from .kernels import in_each_library, random
 
 REPEAT = 5
 TOLERANCE = 1e-5
@@ -44,8 +45,9 @@ def product(option: dict[str, str], rig: Rig) -> Iterator[Row]:
     for data in ("uniform", "normal"):
         a, b = (rig.mirror(name, expr) for name, expr in operands(data).items())
         expected = a.astype(np.float64) @ b.astype(np.float64)
-        libraries = in_each_library(rig, [a, b], *2 * [lambda _, a, b: a @ b])
-        peer, multiply = libraries.popitem()  # PyTorch, unless NumPy stands in
+        peer, multiply = rig.device.library, partial(operator.matmul, a, b)
+        if torch := rig.device.torch:
+            peer, multiply = "PyTorch", partial(operator.matmul, *map(torch.from_dlpack, (a, b)))
         theirs = check(rig.device.xp.asarray(multiply()), expected, TOLERANCE)
 
         run(data)

@@ -7,7 +7,6 @@ on the device as the peers' do.
 """
 
 import inspect
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,13 +15,16 @@ from typing import Any
 import numpy as np
 
 from ..device import DeviceArray
+from ..formula import random
+from ..libraries import PEER_TOLERANCE, Work, as_cuda_graph, as_list, check_all, time_peers
 from ..measure import check, medians
 from ..rig import TTL, Measurement, Rig
 from ..rows import Row, count_text
-from .kernels import PEER_TOLERANCE, Function, against_the_faster, random
 
 ELEMENTS = 2**27
 BINS = 1000
+
+Function = Callable[..., Any]  # takes the library's module, then the operands
 
 
 @dataclass
@@ -38,17 +40,8 @@ class Program:
     outputs: tuple[str, ...] = ("result",)  # the names to store; the first are checked
     rebuild: Callable[..., Any] | None = None  # the first operand, from outputs of arbitrary sign
     runs: int = 9
-    is_loop: bool = False  # so the host's time is most of the peers', and only the whole is fair
+    is_loop: bool = False  # so PyTorch also replays it as a CUDA graph, and only the whole counts
     adds_floats_to_bins: bool = False  # which the peers do in an order that varies from run to run
-
-
-def check_all(actual: list[DeviceArray], expected: list[DeviceArray], tolerance: float) -> None:
-    for one, other in zip(actual[: len(expected)], expected, strict=True):
-        check(one, other, tolerance)
-
-
-def as_list(results: Any) -> list[Any]:
-    return list(results) if isinstance(results, tuple) else [results]
 
 
 def time_ours(program: Program, rig: Rig, run: Callable[[], dict[str, float]]) -> dict[str, float]:
@@ -63,30 +56,14 @@ def time_ours(program: Program, rig: Rig, run: Callable[[], dict[str, float]]) -
     return medians(timings)
 
 
-def time_peers(
-    program: Program, rig: Rig, operands: list[DeviceArray], expected: list[DeviceArray]
-) -> tuple[dict[str, float], list[str]]:
-    """Returns the time of each peer that gave the right answer, and the names of the others."""
+def peers_of(program: Program, rig: Rig, operands: list[DeviceArray]) -> dict[str, Work]:
     device = rig.device
-
-    def with_cupy() -> Callable[[], Any]:
-        return partial(program.cupy, device.xp, *operands)
-
-    def with_torch() -> Callable[[], Any]:
-        return partial(program.torch, device.torch, *map(device.torch.from_dlpack, operands))
-
-    peers = {device.library: with_cupy} | ({"PyTorch": with_torch} if rig.on_gpu else {})
-    times, failed = {}, []
-    for library, prepare in peers.items():
-        try:
-            work = prepare()
-            results = [device.xp.asarray(each) for each in as_list(work())]
-            check_all(results, expected, program.peer_tolerance)
-            times[library] = device.time(work, program.runs)
-        except Exception as error:
-            print(f"{library} failed at {program.work}: {error!r}", file=sys.stderr, flush=True)
-            failed.append(library)
-    return times, failed
+    peers: dict[str, Work] = {device.library: partial(program.cupy, device.xp, *operands)}
+    if torch := device.torch:
+        peers["PyTorch"] = partial(program.torch, torch, *map(torch.from_dlpack, operands))
+        if program.is_loop:
+            peers["PyTorch's CUDA graph"] = as_cuda_graph(torch, peers["PyTorch"])
+    return peers
 
 
 def time_program(build: Callable[[Rig], Program], rig: Rig) -> Iterator[Row]:
@@ -97,7 +74,8 @@ def time_program(build: Callable[[Rig], Program], rig: Rig) -> Iterator[Row]:
 
     for name, expr in program.operands.items():
         rig.store(name, expr)
-    run()
+    first_ms = run()["total_ms"]
+    rig.warm_up(run)
     if not rig.with_peers:
         yield Row("", program.work, "ms", time_ours(program, rig, run)["total_ms"])
         return
@@ -109,21 +87,19 @@ def time_program(build: Callable[[Rig], Program], rig: Rig) -> Iterator[Row]:
     if program.rebuild:
         check(program.rebuild(*results), operands[0], program.tolerance)
     timings = time_ours(program, rig, run)
-    ours, detail = timings["total_ms"], f"compute_ms {timings['compute_ms']:.3g}"
 
-    times, failed = time_peers(program, rig, operands, expected)
-    if not times:
-        yield Row("", program.work, "ms", ours, "every peer failed", note=detail)
-        return
-    measures = [("", "kernels", timings["compute_ms"]), ("request", "whole request", ours)]
-    for name, part, figure in measures[1:] if program.is_loop else measures:
-        work = f"{program.work}: {part}"
-        row = against_the_faster(work, figure, times)
-        peer = row.peer + "".join(f" ({library} failed)" for library in failed)
-        yield replace(row, name=name, peer=peer, note=f"{row.note}; {detail}")
-    if program.adds_floats_to_bins and row.peer != "CuPy" and "CuPy" in times:
+    peers = peers_of(program, rig, operands)
+    times = time_peers(rig.device, peers, expected, program.peer_tolerance, program.runs)
+    if not program.is_loop:
+        yield times.row("", f"{program.work}: kernels", timings["compute_ms"])
+    row = times.row("request", f"{program.work}: whole request", timings["total_ms"])
+    row.note += f"; compute_ms {timings['compute_ms']:.3g}, first request {first_ms:.3g}"
+    yield row
+    if program.is_loop:
+        yield Row("first", f"{program.work}: first request", "ms", first_ms)
+    if program.adds_floats_to_bins and row.peer != "CuPy" and "CuPy" in times.ms:
         # PyTorch adds in float32, while CuPy adds in float64, as NumPy and arrayd do.
-        yield Row("cupy", work, "ms", ours, "CuPy", times["CuPy"], note=detail)
+        yield replace(row, name="cupy", peer="CuPy", peer_figure=times.ms["CuPy"])
 
 
 def long(rig: Rig, dtype: str = "float32") -> str:
@@ -280,7 +256,7 @@ def loop(work: str, function: Callable[..., Any], operands: dict[str, str], step
 
     text = f"{inspect.getsource(function)}\n{function.__name__}({', '.join(operands)}, {steps})"
     work = f"{work}, {steps:,} steps of a `for` loop"
-    return Program(work, text, operands, both, both, None, 1e-8, 1e-8, runs=3, is_loop=True)
+    return Program(work, text, operands, both, both, None, 1e-8, 1e-8, runs=5, is_loop=True)
 
 
 def heat(rig: Rig) -> Program:

@@ -6,8 +6,8 @@ A fit's time includes reading what it learnt, since a remote array is computed o
 import importlib
 import importlib.util
 import os
-import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
+from ..formula import random
 from ..measure import check, median_ms, wrk
 from ..rig import Measurement, Rig
 from ..rows import Row
 from ..wire import Array, json_body
-from .kernels import random
 
 
 def connect(rig: Rig) -> Any:
@@ -30,15 +30,9 @@ def connect(rig: Rig) -> Any:
 
 def requests_made(rig: Rig, work: Callable[[], object]) -> int:
     """As the daemon's metrics count them."""
-    http = rig.http()
-
-    def so_far() -> int:
-        metrics = bytes(http.request("GET", "/metrics").body).decode()
-        return sum(map(int, re.findall(r"^arrayd_jobs_total\S* (\d+)$", metrics, re.MULTILINE)))
-
-    before = so_far()
+    before = rig.metric("jobs_total")
     work()
-    return so_far() - before
+    return round(rig.metric("jobs_total") - before)
 
 
 def small_sum(rig: Rig) -> Iterator[Row]:
@@ -48,8 +42,9 @@ def small_sum(rig: Rig) -> Iterator[Row]:
     def total() -> float:
         return float(x.sum())
 
+    rig.warm_up(total)
     check(np.array(total()), np.array(45.0))
-    ours = median_ms(total, seconds=1) * 1e3
+    ours = median_ms(total) * 1e3
     if not (requests := requests_made(rig, total)):
         raise RuntimeError("the client remembered the sum, so no round trip was timed")
     row = Row("", "`float(x.sum())` of 10 stored float64", "µs", ours, note=f"{requests} request")
@@ -126,22 +121,24 @@ def time_fit(model: Model, rig: Rig) -> Iterator[Row]:
     gpu = connect(rig)
     remotely = partial(model.fit, [gpu[name] for name in expressions])
     row = partial(Row, work=f"`{model.name}.fit` on {rows:,} x {columns} float32", unit="ms")
-    answer = remotely()
+    rig.warm_up(remotely)
     if not rig.with_peers:
         yield row("", figure=median_ms(remotely))
         return
 
     mirrors = [rig.mirror(name, expr) for name, expr in expressions.items()]
     with_numpy = partial(model.fit, list(map(rig.device.copy_out, mirrors)), dispatch=False)
+    started = time.perf_counter()
     expected = with_numpy()
-    check(answer, expected, model.tolerance)
+    numpy_ms = (time.perf_counter() - started) * 1e3  # which is seconds, so once is enough
+    check(remotely(), expected, model.tolerance)
     row = partial(row, figure=median_ms(remotely), note=f"{requests_made(rig, remotely)} requests")
     if rig.on_gpu:
         with_torch = partial(model.fit, list(map(rig.device.torch.from_dlpack, mirrors)))
         check(with_torch(), expected, model.tolerance)
         yield row("torch", peer="on PyTorch", peer_figure=median_ms(with_torch), as_cost=True)
     peer = f"on NumPy, by {model.numpy_solver}" if model.numpy_solver else "on NumPy"
-    yield row("numpy", peer=peer, peer_figure=median_ms(with_numpy))
+    yield row("numpy", peer=peer, peer_figure=numpy_ms)
 
 
 MEASUREMENTS: dict[str, Measurement] = {

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import orjson
 
+from ..formula import random
 from ..measure import check, round_trip, uniform
 from ..rig import TTL, Measurement, Rig
 from ..rows import Row, count_text
 from ..wire import JSON, Array, Body, Http, form_body, npy_body, safetensors_body
 from .formats import TABLE_NUMBERS, table
-from .kernels import random
 
 Costs = tuple[float, int]  # milliseconds and bytes
 
@@ -55,6 +55,7 @@ def op_costs(rig: Rig, expr: str, side: int) -> Costs:
     watcher, http = rig.http(), rig.http()
     # With several outputs, `store` names the one to keep.
     run = partial(http.eval, expr, store="values", ttl=TTL)
+    rig.warm_up(run)
     ms = run(repeat=2).timings["compute_ms"]
     watcher.request("DELETE", "/v1/arrays/values")
     before = peak = device_bytes(watcher)

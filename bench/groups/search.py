@@ -1,4 +1,4 @@
-"""A search service: appends to a durable index, searches meanwhile, and a batch of queries."""
+"""A search service: a model, appends to a durable index, searches meanwhile, and batches."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ..formula import random
 from ..measure import check, in_turns, round_trip, uniform
 from ..rig import Measurement, Rig
 from ..rows import Row
 from ..wire import Reply, json_body, safetensors_body
-from .kernels import random
 from .programs import Program, time_program
+from .transformer import embed
 
 WIDTH = 384
 NEW_ROW = uniform(WIDTH) - np.float32(0.5)
@@ -67,8 +68,8 @@ def search_during_appends(rig: Rig) -> Iterator[Row]:
             count += 1
         return count
 
-    search()
-    quiet = round_trip(search, seconds=1)
+    rig.warm_up(search)
+    quiet = round_trip(search)
     with ThreadPoolExecutor(1) as pool:
         appends = pool.submit(keep_appending)
         try:
@@ -105,6 +106,7 @@ def batch(rig: Rig) -> Program:
 
 
 MEASUREMENTS: dict[str, Measurement] = {
+    "embed": embed,
     "append": append,
     "during-appends": search_during_appends,
     "batch": partial(time_program, batch),

@@ -149,25 +149,35 @@ def four_clients(rig: Rig) -> Iterator[Row]:
         yield Row(name, work, "GB/s", four, "1 client", one, note=note)
 
 
-def python_client(rig: Rig) -> Iterator[Row]:
+def python_client(op: str, rig: Rig) -> Iterator[Row]:
+    """From NumPy arrays to a NumPy array, against CuPy with its copies and against NumPy."""
     side = rig.side(4096)
-    a, b = pair(side, side).values()
-    client = importlib.import_module("arrayd").connect(rig.daemon.address(unix=True))
-    expected = a @ b
+    a, b = (pair(side, side) if op == "matmul" else pair(side * side)).values()
+    size, tolerance = (f"{side}²", MATMUL_TOLERANCE) if op == "matmul" else (count_text(a.size), 0)
+    client = rig.own(importlib.import_module("arrayd").connect(rig.daemon.address(unix=True)))
+    expected = getattr(np, op)(a, b)
 
-    def measure(multiply: Callable[[Array, Array], Array]) -> float:
-        check(multiply(a, b), expected, MATMUL_TOLERANCE)
-        return median_ms(partial(multiply, a, b))
+    def measure(function: Callable[[Array, Array], Array], a: Array, b: Array) -> float:
+        check(function(a, b), expected, tolerance)
+        return median_ms(partial(function, a, b))
 
-    work = f"{side}² float32 matmul, NumPy arrays through the Python client on a Unix socket"
-    row = partial(Row, work=work, unit="ms", figure=measure(client.matmul))
-    if not rig.with_peers:
-        yield row("")
-        return
-    device = rig.device
-    in_process = measure(lambda a, b: device.copy_out(device.xp.asarray(a) @ device.xp.asarray(b)))
-    yield row("cupy", peer=f"{device.library} with copies", peer_figure=in_process, as_cost=True)
-    yield row("numpy", peer="NumPy", peer_figure=measure(np.matmul))
+    def with_copies(a: Array, b: Array) -> Array:
+        xp = rig.device.xp
+        return rig.device.copy_out(getattr(xp, op)(xp.asarray(a), xp.asarray(b)))
+
+    peers: dict[str, tuple[str, float | None]] = {"": ("", None)}
+    if rig.with_peers:
+        peers = {
+            "/cupy": (f"{rig.device.library} with copies", measure(with_copies, a, b)),
+            "/numpy": ("NumPy", measure(getattr(np, op), a, b)),
+        }
+    for kind, operands in [("ordinary", (a, b))]:
+        for _ in range(4):  # the client makes its regions of shared memory
+            getattr(client, op)(*operands)
+        ours = measure(getattr(client, op), *operands)
+        work = f"{op} of {size} float32, {kind} NumPy arrays from Python on a Unix socket"
+        for name, (peer, theirs) in peers.items():
+            yield Row(kind + name, work, "ms", ours, peer, theirs)
 
 
 MEASUREMENTS: dict[str, Measurement] = {
@@ -176,5 +186,6 @@ MEASUREMENTS: dict[str, Measurement] = {
     "matmul": matmul,
     "json": matmul_in_json,
     "4-clients": four_clients,
-    "python": python_client,
+    "python-matmul": partial(python_client, "matmul"),
+    "python-add": partial(python_client, "add"),
 }

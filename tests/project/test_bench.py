@@ -16,6 +16,9 @@ import pytest
 
 from bench import report
 from bench.compare import changes
+from bench.device import StandIn
+from bench.groups import everyday
+from bench.libraries import time_peers
 from bench.measure import check
 from bench.rows import Row
 from bench.suite import GROUPS
@@ -74,6 +77,21 @@ def test_a_comparison_flags_a_worse_best_round(unit, old, new, compute_only, fla
 
     (change,) = changes(rounds(old), rounds(new))
     assert change.is_flagged is flagged
+
+
+def test_a_peer_that_fails_or_is_wrong_is_named_and_not_timed():
+    peers = {"wrong": lambda: np.zeros(2), "broken": lambda: 1 / 0, "right": lambda: np.ones(2)}
+    times = time_peers(StandIn(), peers, [np.ones(2)], tolerance=1e-3, repeat=1)
+    assert list(times.ms) == ["right"]
+    assert times.row("", "", 1).peer == "right (wrong failed) (broken failed)"
+
+
+def test_programs_are_summarised_only_if_all_were_measured():
+    advantages = [0.5, 8] + [2] * (len(everyday.MEASUREMENTS) - 2)
+    rows = [Row("", "", "ms", 1, "peer", each, compute_only=True) for each in advantages]
+    summary = {row.name: row.figure for row in everyday.summary(rows)}
+    assert summary == pytest.approx({"mean": 2, "median": 2, "minimum": 0.5})
+    assert not list(everyday.summary(rows[1:]))
 
 
 def test_growth_is_summarised_by_its_extremes():

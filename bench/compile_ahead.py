@@ -1,0 +1,61 @@
+"""Fills the disk caches of torch.compile and CuPy, in several processes, before anything is timed.
+
+Compiling one formula takes seconds, which would otherwise be most of the benchmark's time.
+"""
+
+import hashlib
+import multiprocessing
+import os
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from pathlib import Path
+
+from .device import StandIn, open_device
+from .formula import Formula
+from .libraries import peers_of, reference
+
+MOST_PROCESSES = 8  # each holds a formula's operands and temporary arrays on the GPU
+
+
+@cache
+def gpu() -> StandIn:
+    return open_device(on_gpu=True)
+
+
+def run_once(formula: Formula) -> None:
+    """The kernels depend on the operands' shapes and types, and not on their values."""
+    device = gpu()
+    operands = [device.xp.zeros(each.shape, each.dtype) for each in formula.operands.values()]
+    reference(device, formula, operands)
+    for work in peers_of(device, formula, operands).values():
+        work()
+    del operands, work
+    device.release_memory()
+
+
+def compile_ahead(formulas: list[Formula], directory: Path) -> None:
+    """Also makes `directory` torch.compile's cache in this process, so call it before any use."""
+    directory.mkdir(parents=True, exist_ok=True)
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(directory.resolve())
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # or each process starts a pool of its own
+
+    def marker(formula: Formula) -> Path:
+        return directory / f"{hashlib.sha256(repr(formula).encode()).hexdigest()}.done"
+
+    if not (missing := [formula for formula in formulas if not marker(formula).exists()]):
+        return
+    started = time.monotonic()
+    processes = min(MOST_PROCESSES, len(missing), os.cpu_count() or 1)
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        for formula, job in [(formula, pool.submit(run_once, formula)) for formula in missing]:
+            if error := job.exception():
+                print(f"{formula.title} was not compiled: {error!r:.1000}", file=sys.stderr)
+            else:
+                marker(formula).touch()
+    # torch.compile chose among each kernel's variants by timing them, while the GPU was shared.
+    # Without these files it chooses again, when it has the GPU to itself.
+    for choice in directory.rglob("*.best_config"):
+        choice.unlink()
+    print(f"Compiled {len(missing)} formulas in {time.monotonic() - started:.0f} s", flush=True)
