@@ -6,6 +6,7 @@
 #include "ops/plan/catalog.h"
 #include "ops/plan/faults.h"
 #include "ops/plan/program_cache.h"
+#include "ops/plan/rounds.h"
 #include "ops/registry/registry.h"
 #include "proto/reply.h"
 #include "proto/request.h"
@@ -30,6 +31,7 @@ struct plan {
     const struct program *program;
     bool program_is_cached; /* else it is in the job's arena */
     struct bindings bindings;
+    struct rounds rounds; /* only a stage with no `repeat` has any */
 
     /* Outputs have no data yet. One that is to be stored fills a whole slot, which is not a stored
      * array's and which no other stored output shares. A stage's outputs are downloaded only if

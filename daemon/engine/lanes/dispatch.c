@@ -28,7 +28,9 @@ void dispatch_init(struct dispatcher *dispatcher) {
 
 /* A job with `repeat` makes one more pass than that, to warm up. */
 static double compute_seconds(const struct job *job) {
-    return job->plan.program->worst_seconds * ((double)job->plan.options.repeat + 1);
+    const struct plan *plan = &job->plan;
+    return plan->program->worst_seconds * (double)MAX(plan->rounds.count, 1) *
+           ((double)plan->options.repeat + 1);
 }
 
 /* For loading the stored arrays that it reads, and saving those that it makes. One with a ttl is

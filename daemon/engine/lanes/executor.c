@@ -14,38 +14,83 @@ static void resolve_addresses(const struct execution *execution) {
     }
 }
 
-static bool wait_if_far_ahead(struct runner *runner, struct error *error) {
-    const bool far_ahead = runner->queued_seconds > MOST_QUEUED_SECONDS ||
-                           runner->queued_worst_seconds > MOST_QUEUED_WORST_SECONDS;
-    return !far_ahead || runner_wait(runner, error);
+static void swap_memory(char **memory, struct swap swap) {
+    char *first = memory[swap.slot];
+    memory[swap.slot] = memory[swap.other_slot];
+    memory[swap.other_slot] = first;
 }
 
-static bool queue_launch(struct runner *runner, const struct execution *execution,
-                         const struct launch *launch, struct error *error) {
-    const struct interrupt interrupt = execution->interrupt;
-    if (!wait_if_far_ahead(runner, error) || !interrupt_check(interrupt, error))
+static void make_swaps(const struct execution *execution, int round_count) {
+    for (int round = 0; round < round_count; round++)
+        for (int index = 0; index < execution->rounds.swap_count; index++)
+            swap_memory(execution->memory, execution->rounds.swaps[index]);
+}
+
+static void undo_swaps(const struct execution *execution, int round_count) {
+    for (int round = 0; round < round_count; round++)
+        for (int index = execution->rounds.swap_count - 1; index >= 0; index--)
+            swap_memory(execution->memory, execution->rounds.swaps[index]);
+}
+
+/* Call before queueing work of this estimated length. Fails if the job is to stop. */
+static bool prepare_to_queue(struct runner *runner, struct interrupt interrupt, double seconds,
+                             double worst_seconds, struct error *error) {
+    const bool far_ahead = runner->queued_seconds > MOST_QUEUED_SECONDS ||
+                           runner->queued_worst_seconds > MOST_QUEUED_WORST_SECONDS;
+    if ((far_ahead && !runner_wait(runner, error)) || !interrupt_check(interrupt, error))
         return false;
+    runner->queued_seconds += seconds;
+    runner->queued_worst_seconds += worst_seconds;
+    runner_report_progress(runner);
+    return true;
+}
+
+/* `numbers` are the whole program's. */
+static struct buffers buffers_of(const struct runner *runner, const struct execution *execution,
+                                 int index, const union element *numbers) {
+    const struct program *program = execution->program;
+    const struct launch *launch = &program->launches[index];
+    const int end_of_numbers =
+        index + 1 < program->launch_count ? launch[1].first_number : program->number_count;
     void *const *inputs = execution->bindings->addresses + launch->first_place;
     void *const *outputs = inputs + launch->input_count;
-    const struct buffers buffers = {.inputs = (const void *const *)inputs,
-                                    .outputs = outputs,
-                                    .workspace = outputs[launch->output_count],
-                                    .numbers = execution->bindings->numbers + launch->first_number,
-                                    .fault = runner->fault,
-                                    .split_refused = runner->split_refused,
-                                    .interrupt = interrupt};
-    runner->queued_seconds += launch->seconds;
-    runner->queued_worst_seconds += launch->worst_seconds;
-    runner_report_progress(runner);
-    return runner->calls->launch(runner->stream, &launch->work, &buffers, error);
+    return (struct buffers){.inputs = (const void *const *)inputs,
+                            .outputs = outputs,
+                            .workspace = outputs[launch->output_count],
+                            .numbers = numbers + launch->first_number,
+                            .fault = runner->fault,
+                            .split_refused = runner->split_refused,
+                            .input_count = launch->input_count,
+                            .output_count = launch->output_count,
+                            .number_count = end_of_numbers - launch->first_number};
+}
+
+static bool launch_round(struct runner *runner, const struct execution *execution, int64_t round,
+                         struct error *error) {
+    const struct program *program = execution->program;
+    const union element *numbers = execution->rounds.numbers
+                                       ? execution->rounds.numbers + round * program->number_count
+                                       : execution->bindings->numbers;
+    resolve_addresses(execution);
+    for (int index = 0; index < program->launch_count; index++) {
+        const struct launch *launch = &program->launches[index];
+        struct buffers buffers = buffers_of(runner, execution, index, numbers);
+        buffers.interrupt = execution->interrupt;
+        if (!prepare_to_queue(runner, execution->interrupt, launch->seconds, launch->worst_seconds,
+                              error) ||
+            !runner->calls->launch(runner->stream, &launch->work, &buffers, error))
+            return false;
+    }
+    make_swaps(execution, 1);
+    return true;
 }
 
 static bool queue_pass(struct runner *runner, const struct execution *execution,
                        struct error *error) {
-    const struct program *program = execution->program;
-    for (int index = 0; index < program->launch_count; index++)
-        if (!queue_launch(runner, execution, &program->launches[index], error))
+    for (int64_t round = 0; round < MAX(execution->rounds.count, 1); round++)
+        if (!launch_round(runner, execution, round, error))
             return false;
+    undo_swaps(execution, 1); /* no round follows the last */
     return true;
 }
 
@@ -53,7 +98,6 @@ bool execute(struct runner *runner, const struct execution *execution, struct er
     const int64_t repeat = execution->program->launch_count ? execution->repeat : 0;
     *runner->fault = FAULT_NONE;
     *runner->split_refused = 0;
-    resolve_addresses(execution);
     if ((repeat && !queue_pass(runner, execution, error)) ||
         !runner_mark(runner, MARK_WARMED, error))
         return false;

@@ -5,12 +5,14 @@
 #include "daemon/engine/lanes/runner.h"
 #include "ops/plan/faults.h"
 #include "ops/plan/program.h"
+#include "ops/plan/rounds.h"
 
 struct execution {
     const struct program *program;
     const struct bindings *bindings;
-    char *const *memory; /* the device's address of each of the program's slots */
-    int64_t repeat;      /* how many passes to time after one for warming up; 0 for just one */
+    char **memory;        /* the device's address of each of the program's slots */
+    int64_t repeat;       /* how many passes to time after one for warming up; 0 for just one */
+    struct rounds rounds; /* their swaps change `memory`, even if the execution then fails */
 
     /* Checked before each launch, and by a CPU's kernels as they run. */
     struct interrupt interrupt;

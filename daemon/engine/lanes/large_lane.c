@@ -116,8 +116,14 @@ static bool compute(struct run *run) {
                                         .bindings = &run->plan->bindings,
                                         .memory = run->memory,
                                         .repeat = run->plan->options.repeat,
+                                        .rounds = run->plan->rounds,
                                         .interrupt = {may_go_on, run}};
-    return execute(run->runner, &run->execution, run->error);
+    const bool queued = execute(run->runner, &run->execution, run->error);
+    /* Swaps may have given the carried arrays other memory, which is now theirs to free. */
+    for (int i = 0; i < run->program->slot_count; i++)
+        if (run->program->slots[i].kind == SLOT_CARRIED && run->memory[i])
+            run->plan->bindings.slots[i].carried->memory = run->memory[i];
+    return queued;
 }
 
 static size_t download_size(const struct output *output) {

@@ -95,7 +95,8 @@ static const struct map *joinable_map(const struct plan *plan) {
         return NULL;
     const struct map *map = program->launches[0].work.map;
     const struct place *inputs = program->places, *output = inputs + map->input_count;
-    if (map->shape.rank != 1 || output->slot != program->output_places[0].slot ||
+    if (!map_is_plain(map) || map->shape.rank != 1 ||
+        output->slot != program->output_places[0].slot ||
         shape_count(&plan->outputs[0].array.shape) != map->shape.dims[0])
         return NULL;
     for (int i = 0; i < map->input_count; i++)
@@ -142,6 +143,7 @@ static void make_joined_program(struct joined *joined, const struct program *fir
     joined->launch.work.map = &joined->map;
     joined->launch.worst_seconds = estimate_worst_seconds(&joined->launch.work, rates);
     joined->program = (struct program){.launches = &joined->launch,
+                                       .number_count = first->number_count,
                                        .launch_count = 1,
                                        .places = joined->places,
                                        .place_count = input_count + 2};
