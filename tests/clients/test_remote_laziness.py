@@ -117,6 +117,17 @@ def test_a_long_loop_runs_in_flat_memory(gpu, daemon):
     np.testing.assert_allclose(gpu.fetch(*history), expected)
 
 
+def test_a_loop_that_reads_at_every_step_sends_nothing_else(gpu):
+    x = gpu.put(V)
+    with requests_of(gpu) as requests:
+        for _ in range(50):
+            y = x
+            for _ in range(10):
+                y = y + 1
+            assert float(y.sum()) == (V + 10).sum()
+    assert sum(b"dry_run" not in body for _, body in requests) == 50
+
+
 def test_a_loop_does_not_keep_its_operands(gpu):
     batch, total = np.ones(2**20), 0
     for _ in range(24):

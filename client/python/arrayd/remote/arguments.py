@@ -123,7 +123,7 @@ class Arguments:
         return f"{function}({', '.join(texts)})"
 
     def text(self, value: Any, is_value: bool = True) -> str:
-        if isinstance(value, View | StoredName):
+        if isinstance(value, (View, StoredName)):
             return self._gap(value)
         if value is None or value is ...:
             return "None" if value is None else "..."

@@ -28,7 +28,7 @@ _LONGEST_CHAIN = 4096  # that may be left uncomputed for lack of memory
 
 
 class Backlog:
-    """One client's calls since the last checkpoint."""
+    """One client's calls since the last checkpoint, less those that a read has computed."""
 
     def __init__(self) -> None:
         self._calls: list[list[weakref.ref[Node]]] = []  # each one's results
@@ -44,6 +44,15 @@ class Backlog:
         if len(self._calls) >= _WATCH_FROM or self._new_bytes > _MOST_NEW_BYTES:
             self._consider_checkpoint(client, call)
         self._calls.append(call.results)
+
+    def forget_computed(self) -> None:
+        """So a loop that reads its values at every step never has a checkpoint. A call that
+        another thread adds meanwhile may be forgotten too, which only leaves it for later."""
+        self._calls = [results for results in self._calls if _has_pending(results)]
+        if len(self._calls) < _WATCH_FROM:
+            self._fewest_bytes = math.inf
+        if not self._calls:
+            self._new_bytes = 0
 
     def dependants(self, job: Sequence[Call]) -> list[Node]:
         """The visible nodes that need one of a job's temporaries. Unless they are computed in that
@@ -83,6 +92,13 @@ class Backlog:
             self._calls[:0] = calls
             raise
         self._new_bytes = 0
+
+
+def _has_pending(results: list[weakref.ref[Node]]) -> bool:
+    for each in results:  # noqa: SIM110 (a generator takes several times as long)
+        if (node := each()) and isinstance(node.source, Call):
+            return True
+    return False
 
 
 def _is_temporary_of(node: Node, calls: set[Call]) -> bool:

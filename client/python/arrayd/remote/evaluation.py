@@ -37,6 +37,7 @@ def compute(client: "Client", nodes: Sequence[Node], options: Options) -> None:
         _run_or_run_less(client, calls, wanted, nodes, options)
     except DaemonError as error:
         raise without_position(error) from None
+    client._backlog.forget_computed()
 
 
 def _run_or_run_less(
@@ -125,18 +126,18 @@ def store(client: "Client", view: View, name: str, options: Options, keep: Keep)
     adopts = is_large_whole and will_last and isinstance(node.source, Call)
     keep = Keep.VERSION if adopts and keep is Keep.NOTHING else keep
 
-    def send() -> Any:
+    def send() -> tuple[Program, Any]:
         program = Program(calls)
         fields = {**program.fields({name: copy}), **options}
-        return change_by_job(client, "eval", fields, [name], node.origins, keep)[name]
+        return program, change_by_job(client, "eval", fields, [name], node.origins, keep)[name]
 
     try:
         calls = _run_until_it_fits(client, calls_behind([copy]), {copy}, {})
-        stored = restoring(client, _inputs(calls), send)
+        program, stored = restoring(client, _inputs(calls), send)
     except DaemonError as error:
         raise without_position(error) from None
     if adopts:
-        node.recipe = recipe_for(node)
+        node.recipe = recipe_for(node, program)
         node.source = stored.source
     if keep is Keep.NAME:  # scratch is only a step on the way from the arrays that it came from
         stored.origins = node.origins
@@ -193,17 +194,18 @@ def _run_job(client: "Client", calls: list[Call], kept: list[Node], options: Opt
             stored[scratch_name()] = node
     outputs = fetched | stored
 
-    def send() -> dict[str, Any]:
+    def send() -> tuple[Program, dict[str, Any]]:
         program = Program(calls)
         fields = {**program.fields(outputs), **options}
         if not stored:
-            return client._exchange("POST", "/v1/eval", fields)[0]
+            return program, client._exchange("POST", "/v1/eval", fields)[0]
         fields["ttl"] = SCRATCH_TTL
-        return change_by_job(client, "eval", fields, list(stored), NO_ORIGINS, Keep.CACHE)
+        return program, change_by_job(client, "eval", fields, list(stored), NO_ORIGINS, Keep.CACHE)
 
-    replies = restoring(client, _inputs(calls), send)
+    program, replies = restoring(client, _inputs(calls), send)
     for node in stored.values():
-        node.recipe = node.recipe or recipe_for(node)
+        if isinstance(node.source, Call):  # or another thread has computed it meanwhile
+            node.recipe = recipe_for(node, program)
     for node, reply in zip(outputs.values(), replies.values(), strict=True):
         if isinstance(node.source, Call):  # or another thread has computed it meanwhile
             _settle(node, reply, is_alone=len(replies) == 1)

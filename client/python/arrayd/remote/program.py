@@ -1,6 +1,7 @@
 """Writes calls out as a program for the daemon's `eval`."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ..errors import DaemonError, without_position
 from ..wire import Field, name_of
@@ -25,22 +26,35 @@ def fits(calls: Sequence[Call], output_count: int) -> bool:
     """Whether one request can hold them."""
     if output_count > MOST_OUTPUTS:
         return False
+    argument_count = sum([len(call.arguments) for call in calls])
+    size = sum([len(call.text) for call in calls]) + _TEXT_OF_AN_ARGUMENT * argument_count
+    return size <= _MOST_TEXT and (
+        argument_count <= MOST_OPERANDS or len(_operands_of(calls)) <= MOST_OPERANDS
+    )
+
+
+def _operands_of(calls: Sequence[Call]) -> set[Node]:
     members = set(calls)
-    operands = {
+    return {
         node
         for call in calls
         for node in call.inputs
         if not isinstance(node.source, Call) or node.source not in members
     }
-    size = sum(len(call.text) + _TEXT_OF_AN_ARGUMENT * len(call.arguments) for call in calls)
-    return len(operands) <= MOST_OPERANDS and size <= _MOST_TEXT
 
 
 def _view_text(base: str, whole: Layout, view: Layout) -> str:
-    if view is whole or view == whole:
+    if view == whole:
         return base
     dtype = "" if view.dtype == whole.dtype else f", '{name_of(view.dtype)}'"
     return f"strided_view({base}, {view.shape}, {view.strides}, {view.offset}{dtype})"
+
+
+class Excerpt(NamedTuple):
+    """A request for just one of a program's results."""
+
+    fields: dict[str, Field]
+    scratch_operands: dict[str, Node]  # by field
 
 
 class Program:
@@ -48,60 +62,84 @@ class Program:
     since it keeps the holds on its operands alive."""
 
     def __init__(self, calls: Sequence[Call]) -> None:
-        self.scratch_operands: dict[str, Node] = {}  # by field
         self._variables: dict[Call, str] = {}
-        self._operands: dict[Node, str] = {}
+        self._operands: dict[Node, tuple[str, str]] = {}  # the field, and the text that reads it
+        self._scratch_operands: dict[str, Node] = {}
         self._stored: list[Stored] = []
         self._fields: dict[str, Field] = {}
-        self._lines: list[str] = []
+        self._lines: dict[str, str] = {}  # of each call, by its variable
+        self._needs: dict[str, list[str]] = {}  # the variables and fields that those lines read
         for call in calls:
             self._add(call)
 
     def fields(self, outputs: Mapping[str, Node]) -> dict[str, Field]:
         """The fields of a request with these outputs. A single output is unnamed."""
         if len(outputs) == 1:
-            ending = [self._text_of(node) for node in outputs.values()]
+            ending = [self._find(node)[1] for node in outputs.values()]
         else:
-            ending = [f"{name} = {self._text_of(node)}" for name, node in outputs.items()]
+            ending = [f"{name} = {self._find(node)[1]}" for name, node in outputs.items()]
             ending.append(", ".join(outputs))
-        return {**self._fields, "expr": with_imports("\n".join(self._lines + ending))}
+        return {**self._fields, "expr": with_imports("\n".join([*self._lines.values(), *ending]))}
+
+    def excerpt(self, output: Node) -> Excerpt:
+        name, text = self._find(output)
+        needed, lines = {name}, [text]
+        for variable in reversed(self._lines):
+            if variable in needed:
+                needed.update(self._needs[variable])
+                lines.append(self._lines[variable])
+        fields = {name: value for name, value in self._fields.items() if name in needed}
+        fields["expr"] = with_imports("\n".join(reversed(lines)))
+        scratch = {name: node for name, node in self._scratch_operands.items() if name in needed}
+        return Excerpt(fields, scratch)
 
     def _add(self, call: Call) -> None:
         variable = self._variables[call] = f"v{len(self._variables)}"
-        texts = [
-            each if isinstance(each, str) else self._argument(call, position, *each)
-            for position, each in enumerate(call.arguments)
-        ]
-        self._lines.append(call.text.format(*texts, v=variable))
+        texts, needs, preamble = [], [], ""
+        for position, argument in enumerate(call.arguments):
+            if isinstance(argument, str):
+                texts.append(argument)
+                continue
+            node, view = argument
+            name, text = self._find(node)
+            needs.append(name)
+            if position in call.written:
+                preamble += _written_view(call, position, variable, text, view)
+                texts.append(f"{variable}_{position}_view")
+            else:
+                texts.append(text if view is node.layout else _view_text(text, node.layout, view))
+        self._lines[variable] = preamble + call.text.format(*texts, v=variable)
+        self._needs[variable] = needs
 
-    def _argument(self, call: Call, position: int, node: Node, view: Layout) -> str:
-        base = self._text_of(node)
-        if position not in call.written:
-            return _view_text(base, node.layout, view)
-        # A copy costs the daemon nothing if the original is not read again.
-        variable, suffix = self._variables[call], call.copy_suffix(position)
-        if suffix == f"_{position}":
-            copy = f"{base}.copy()" if node.layout.shape else f"np.array({base})"
-            self._lines.append(f"{variable}{suffix} = {copy}")
-        name = f"{variable}_{position}_view"
-        self._lines.append(f"{name} = {_view_text(variable + suffix, node.layout, view)}")
-        return name
-
-    def _text_of(self, node: Node) -> str:
+    def _find(self, node: Node) -> tuple[str, str]:
+        """The variable or field that has a node's values, and the text that reads them."""
         source = node.source
         if isinstance(source, Call):
-            return self._variables[source] + node.suffix
+            variable = self._variables[source]
+            return variable, variable + node.suffix
         if isinstance(source, DaemonError):
             raise without_position(source)
         if node not in self._operands:
-            name = self._operands[node] = f"a{len(self._operands)}"
+            name = text = f"a{len(self._operands)}"
             if isinstance(source, Stored):
                 self._stored.append(source)
                 self._fields[name] = source.hold.reference
                 if source.hold.owns_name:
-                    self.scratch_operands[name] = node
+                    self._scratch_operands[name] = node
                 if source.key is not None:
-                    self._operands[node] = f"{name}[{source.key!r}]"
+                    text = f"{name}[{source.key!r}]"
             else:
                 self._fields[name] = source
+            self._operands[node] = name, text
         return self._operands[node]
+
+
+def _written_view(call: Call, position: int, variable: str, base: str, view: Layout) -> str:
+    """The lines that make an argument a view of a copy, so that the call can write to it."""
+    node, suffix, lines = call.node_at(position), call.copy_suffix(position), ""
+    if suffix == f"_{position}":
+        # A copy costs the daemon nothing if the original is not read again.
+        copy = f"{base}.copy()" if node.layout.shape else f"np.array({base})"
+        lines = f"{variable}{suffix} = {copy}\n"
+    view_text = _view_text(variable + suffix, node.layout, view)
+    return f"{lines}{variable}_{position}_view = {view_text}\n"

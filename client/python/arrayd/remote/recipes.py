@@ -12,7 +12,7 @@ from ..changes import SCRATCH_TTL, Keep, change_by_job, scratch_name
 from ..errors import UnknownArray
 from ..holds import NO_ORIGINS
 from ..wire import Field
-from .graph import Node, Stored, calls_behind
+from .graph import Node, Stored
 from .program import Program
 
 if TYPE_CHECKING:
@@ -31,13 +31,13 @@ class Recipe(NamedTuple):
     size: int  # in bytes, with its inputs'
 
 
-def recipe_for(node: Node) -> Recipe | None:
-    """For a node that is yet to be computed. None if it needs scratch that has no recipe."""
+def recipe_for(node: Node, program: Program) -> Recipe | None:
+    """For one of a program's results. None if it needs scratch that has no recipe."""
     if not node.origins:
         return None
-    program = Program(calls_behind([node]))
-    fields, inputs = program.fields({"result": node}), {}
-    for name, operand in program.scratch_operands.items():
+    fields, scratch_operands = program.excerpt(node)
+    inputs = {}
+    for name, operand in scratch_operands.items():
         if operand.recipe is None:
             return None
         inputs[name] = operand.recipe

@@ -22,6 +22,7 @@ __all__ = ["RemoteArray", "holds_remote"]
 
 _API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _OPERAND_TYPES = (View, int, float, complex, np.generic, list, tuple, range)
+_PLAIN_OPERAND_TYPES = (View, float)  # which need no conversion
 _DLPACK_CPU = (1, 0)
 
 Operator = Callable[["RemoteArray", Any], "RemoteArray"]
@@ -35,6 +36,8 @@ def _is_array_like(value: object) -> bool:
 
 def _operate(text: str, array: "RemoteArray", other: Any) -> Any:
     """In the text, {0} is the array and {1} the other operand."""
+    if isinstance(other, _PLAIN_OPERAND_TYPES) or (type(other) is int and other.bit_length() <= 64):
+        return calls.perform(text, [array, other], ignores_lengths=True)
     arguments = Arguments()
     arguments.text(array)
     if isinstance(other, str):
