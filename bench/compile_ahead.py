@@ -3,6 +3,7 @@
 Compiling one formula takes seconds, which would otherwise be most of the benchmark's time.
 """
 
+import contextlib
 import hashlib
 import multiprocessing
 import os
@@ -14,7 +15,7 @@ from pathlib import Path
 
 from .device import StandIn, open_device
 from .formula import Formula
-from .libraries import peers_of, reference
+from .libraries import as_list, check_all, peers_of, reference
 
 MOST_PROCESSES = 8  # each holds a formula's operands and temporary arrays on the GPU
 
@@ -24,15 +25,20 @@ def gpu() -> StandIn:
     return open_device(on_gpu=True)
 
 
-def run_once(formula: Formula) -> None:
+def run_on_zeros(formula: Formula) -> None:
     """The kernels depend on the operands' shapes and types, and not on their values."""
     device = gpu()
     operands = [device.xp.zeros(each.shape, each.dtype) for each in formula.operands.values()]
-    reference(device, formula, operands)
+    expected = reference(device, formula, operands)
     for work in peers_of(device, formula, operands).values():
-        work()
-    del operands, work
-    device.release_memory()
+        results = [device.xp.asarray(each) for each in as_list(work())]
+        with contextlib.suppress(ValueError, ZeroDivisionError):  # the check has kernels too
+            check_all(results, expected, formula.tolerance)
+
+
+def compile_one(formula: Formula) -> None:
+    run_on_zeros(formula)
+    gpu().release_memory()
 
 
 def compile_ahead(formulas: list[Formula], directory: Path) -> None:
@@ -49,7 +55,7 @@ def compile_ahead(formulas: list[Formula], directory: Path) -> None:
     started = time.monotonic()
     processes = min(MOST_PROCESSES, len(missing), os.cpu_count() or 1)
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-        for formula, job in [(formula, pool.submit(run_once, formula)) for formula in missing]:
+        for formula, job in [(formula, pool.submit(compile_one, formula)) for formula in missing]:
             if error := job.exception():
                 print(f"{formula.title} was not compiled: {error!r:.1000}", file=sys.stderr)
             else:
