@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 
 #include "base/common.h"
+#include "cuda/jit/compiler.h"
+#include "cuda/jit/load_gate.h"
 #include "cuda/matmul/choice.h"
 #include "cuda/memory.h"
 #include "cuda/stream.h"
@@ -23,8 +25,8 @@ static struct gpu *as_gpu(const struct backend *backend) {
 
 static void gpu_close(struct backend *backend) {
     struct gpu *gpu = as_gpu(backend);
-    if (gpu->fused_kernels)
-        kernel_cache_close(gpu->fused_kernels);
+    gpu_compiler_close(gpu);
+    load_gate_close(gpu->load_gate);
     if (gpu->memory)
         gpu->memory->close(gpu->memory);
     free(gpu);
@@ -165,9 +167,8 @@ struct backend *cuda_backend_open(int ordinal, struct error *error) {
     }
     gpu->backend.calls = &calls;
     gpu->ordinal = choose_ordinal(ordinal, getenv("CUDA_VISIBLE_DEVICES"));
-    if (select_device(gpu, error) && describe_device(gpu, error) && open_memory(gpu, error))
-        gpu->fused_kernels = kernel_cache_open(gpu, error);
-    if (gpu->fused_kernels)
+    if (select_device(gpu, error) && describe_device(gpu, error) && open_memory(gpu, error) &&
+        (gpu->load_gate = load_gate_open(error)) && gpu_compiler_open(gpu, error))
         return &gpu->backend;
     gpu_close(&gpu->backend);
     return NULL;

@@ -17,7 +17,8 @@ struct gpu {
     int ordinal;
     struct gpu_attributes attributes;
     struct gpu_memory *memory;
-    struct kernel_cache *fused_kernels;
+    struct gpu_compiler *compiler;
+    struct load_gate *load_gate;
 };
 
 struct gpu_stream {
@@ -51,10 +52,10 @@ size_t cuda_reduce_workspace(const struct gpu *gpu, const struct reduce *reduce)
 bool cuda_reduce(struct gpu_stream *stream, const struct reduce *reduce,
                  const struct buffers *buffers, struct error *error);
 
-/* Maps of several steps and reductions with a source, compiled on first use by the caller's
- * thread and kept in a bounded cache. */
-struct kernel_cache *kernel_cache_open(const struct gpu *gpu, struct error *error);
-void kernel_cache_close(struct kernel_cache *cache);
+/* Maps of several steps, and reductions with a source. Their kernels are generated, as
+ * cuda/jit/compiler.h describes. */
+char *cuda_fused_source(const struct gpu *gpu, const struct work *work,
+                        const struct buffers *buffers, struct error *error);
 bool cuda_fused_map(struct gpu_stream *stream, const struct map *map, const struct buffers *buffers,
                     struct error *error);
 bool cuda_fused_reduce(struct gpu_stream *stream, const struct reduce *reduce,

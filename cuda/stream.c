@@ -5,7 +5,7 @@
 
 #include "base/common.h"
 #include "base/text.h"
-#include "cuda/jit/kernel_cache.h"
+#include "cuda/jit/load_gate.h"
 #include "cuda/memory.h"
 
 /* Copies are queued in pieces. A GPU never interrupts one, so a long copy would hold up those of
@@ -26,7 +26,7 @@ static struct gpu_stream *as_gpu_stream(struct stream *stream) {
 
 bool gpu_prepare_to_queue(const struct gpu_stream *stream, struct error *error) {
     if (stream->kind == STREAM_ORDINARY && stream->handle == stream->usual_handle)
-        kernel_cache_give_way(stream->gpu->fused_kernels);
+        load_gate_give_way(stream->gpu->load_gate);
     return gpu_enter(stream->gpu, error);
 }
 

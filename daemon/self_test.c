@@ -146,7 +146,9 @@ static bool run_checks(struct engine *engines[2], struct error *error) {
 
 bool self_test(const struct config *config, struct error *error) {
     struct config in_memory = *config;
-    in_memory.state_dir = NULL; /* so that it can run beside a daemon */
+    in_memory.state_dir = NULL;  /* so that it can run beside a daemon */
+    in_memory.kernel_dir = NULL; /* so that it tests the compiler too */
+    in_memory.waits_for_compiler = true;
     struct backend *backends[2] = {device_open(config, error), NULL};
     struct engine *engines[2] = {NULL, NULL};
     const bool ok = backends[0] && (backends[1] = cpu_backend_open(error)) &&

@@ -32,7 +32,8 @@ struct backend {
     char model[256];
     enum memory_kind memory_kind;
     struct rates rates;
-    bool runs_compounds; /* else the planner makes none */
+    const struct compiler *compiler; /* NULL if it generates no kernels (ops/jit/compiler.h) */
+    bool runs_compounds;             /* else the planner makes none */
 };
 
 /* The moments of a job that a stream times. */

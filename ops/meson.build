@@ -3,7 +3,9 @@ subdir('library')
 
 ops_sources = files(
   'graph/graph.c', 'graph/lists.c', 'graph/promote.c', 'graph/value.c', 'graph/weak.c',
-  'plan/arguments.c', 'plan/bind.c', 'plan/estimate.c', 'plan/estimate_linalg.c', 'plan/faults.c',
+  'jit/attach.c', 'jit/kernel_cache.c', 'jit/kernel_files.c',
+  'plan/arguments.c', 'plan/bind.c', 'plan/choose.c',
+  'plan/estimate.c', 'plan/estimate_linalg.c', 'plan/faults.c',
   'plan/form.c', 'plan/fuse.c', 'plan/layout.c', 'plan/outputs.c', 'plan/plan.c',
   'plan/program_cache.c', 'plan/reuse.c', 'plan/schedule.c',
   'registry/describe.c', 'registry/known_names.c', 'registry/option_table.c', 'registry/options.c',
@@ -16,7 +18,7 @@ ops_sources = files(
   'scalar/functions.c', 'scalar/reduction_method.c',
 )
 
-ops_needs = [proto, dependency('libxxhash')]
+ops_needs = [proto, threads, dependency('libxxhash')]
 ops = declare_dependency(
   link_with: static_library('ops', ops_sources, language_sources, library_files,
     dependencies: ops_needs),

@@ -372,6 +372,7 @@ struct buffers {
     const union element *numbers; /* such as a map's constants; in host memory */
     unsigned *fault; /* a kernel that meets bad data stores an enum fault here, and carries on */
     unsigned *split_refused; /* precision=split stores 1 here if the values need full precision */
+    const struct jit_kernel *kernel; /* for work that is compiled on use, if the backend compiles */
     struct interrupt interrupt;
     /* The lengths of the three arrays above, which last only for the call. */
     int input_count, output_count, number_count;

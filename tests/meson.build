@@ -4,8 +4,8 @@ cmocka = dependency('cmocka', required: false, disabler: true,
 machine = declare_dependency(
   sources: files('../daemon/common/machine.c', '../daemon/engine/memory/device_budget.c'))
 units = {'test_cards': gpu_decisions, 'test_codecs': [], 'test_interrupt': [],
-  'test_machine': machine, 'test_matmul': [], 'test_number': [], 'test_plan': [],
-  'test_simd': []}
+  'test_kernels': [], 'test_machine': machine, 'test_matmul': [], 'test_number': [],
+  'test_plan': [], 'test_simd': []}
 if with_cuda
   units += {'cuda_test_fused': [cuda, cuda_libraries]}
   foreach preload : ['cublas_pedantic', 'other_card']

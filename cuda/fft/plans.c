@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cuda/common/library.h"
-#include "cuda/jit/kernel_cache.h"
+#include "cuda/jit/load_gate.h"
 #include "cuda/linalg/typed.h"
 
 enum {
@@ -85,10 +85,10 @@ static struct fft_plan take_out(struct fft_plans *plans, int index) {
 /* The wait for the device also ends any queued transform that uses the plan. */
 static bool destroy(struct gpu_stream *stream, int index, struct error *error) {
     struct fft_plans *plans = stream->fft_plans;
-    if (!kernel_cache_begin_loading(stream->gpu->fused_kernels, error))
+    if (!load_gate_begin_loading(stream->gpu->load_gate, error))
         return false;
     const cufftResult status = plans->fftDestroy(take_out(plans, index).handle);
-    kernel_cache_end_loading(stream->gpu->fused_kernels);
+    load_gate_end_loading(stream->gpu->load_gate);
     return fft_ok(status, "destroying a plan", error);
 }
 
@@ -113,10 +113,10 @@ static bool create(const struct fft_plans *plans, struct fft_plan *plan, struct 
 }
 
 static bool make(struct gpu_stream *stream, struct fft_plan *plan, struct error *error) {
-    if (!kernel_cache_begin_loading(stream->gpu->fused_kernels, error))
+    if (!load_gate_begin_loading(stream->gpu->load_gate, error))
         return false;
     const bool created = create(stream->fft_plans, plan, error);
-    kernel_cache_end_loading(stream->gpu->fused_kernels);
+    load_gate_end_loading(stream->gpu->load_gate);
     return created;
 }
 

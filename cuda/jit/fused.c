@@ -1,20 +1,26 @@
 /* Launches a map, or a reduction of a map's results, as one generated kernel. */
 #include "cuda/kernels.h"
 
-#include <stdlib.h>
-
-#include "cuda/jit/kernel_cache.h"
+#include "cuda/jit/compiler.h"
 #include "cuda/jit/source.h"
 #include "cuda/reduce/plan.h"
 
-static bool launch(struct gpu_stream *stream, struct fusion *fusion, unsigned blocks,
-                   unsigned threads, struct error *error) {
+char *cuda_fused_source(const struct gpu *gpu, const struct work *work,
+                        const struct buffers *buffers, struct error *error) {
+    (void)gpu;
+    const bool reduces = work->kind == WORK_REDUCE;
+    struct reduce_pass pass;
+    if (reduces)
+        pass = reduce_first_pass(&work->reduce, buffers);
+    struct fusion fusion;
+    fusion_prepare(&fusion, work_map(work), reduces ? &pass : NULL, buffers);
+    return fusion_source(&fusion, error);
+}
+
+static bool launch(struct gpu_stream *stream, struct fusion *fusion, const struct buffers *buffers,
+                   unsigned blocks, unsigned threads, struct error *error) {
     void *arguments[] = {&fusion->arguments, (void *)fusion->pass};
-    char *source = fusion_source(fusion, error);
-    const bool launched =
-        source && kernel_cache_launch(stream, source, blocks, threads, arguments, error);
-    free(source);
-    return launched;
+    return cuda_launch_generated(stream, buffers, blocks, threads, 0, arguments, error);
 }
 
 bool cuda_fused_map(struct gpu_stream *stream, const struct map *map, const struct buffers *buffers,
@@ -23,7 +29,7 @@ bool cuda_fused_map(struct gpu_stream *stream, const struct map *map, const stru
     fusion_prepare(&fusion, map, NULL, buffers);
     const unsigned blocks =
         blocks_for(fusion.arguments.output.count, (int64_t)fusion.packet_length * MAP_THREADS);
-    return launch(stream, &fusion, blocks, MAP_THREADS, error);
+    return launch(stream, &fusion, buffers, blocks, MAP_THREADS, error);
 }
 
 bool cuda_fused_reduce(struct gpu_stream *stream, const struct reduce *reduce,
@@ -31,7 +37,7 @@ bool cuda_fused_reduce(struct gpu_stream *stream, const struct reduce *reduce,
     const struct reduce_pass pass = reduce_first_pass(reduce, buffers);
     struct fusion fusion;
     fusion_prepare(&fusion, reduce->source, &pass, buffers);
-    return launch(stream, &fusion, (unsigned)(pass.segments * pass.groups), REDUCE_THREADS,
+    return launch(stream, &fusion, buffers, (unsigned)(pass.segments * pass.groups), REDUCE_THREADS,
                   error) &&
            cuda_reduce_finish(stream, &pass, error);
 }

@@ -1,4 +1,4 @@
-/* Turns a map, alone or feeding a reduction, into a compiled kernel. None of this needs a GPU. */
+/* Turns a map, alone or feeding a reduction, into a kernel's source. None of this needs a GPU. */
 #pragma once
 
 #include "cuda/map/layout.h"
@@ -20,6 +20,3 @@ void fusion_prepare(struct fusion *fusion, const struct map *map, const struct r
 /* The source holds only our own names, and indices. It leaves out constants, sizes and strides, so
  * one kernel serves many jobs. The caller frees it. */
 char *fusion_source(const struct fusion *fusion, struct error *error);
-
-/* Returns a cubin, or PTX for a GPU that is newer than NVRTC. The caller frees it. */
-void *fused_compile(const char *source, int architecture, struct error *error);

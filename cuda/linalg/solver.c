@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cuda/common/library.h"
-#include "cuda/jit/kernel_cache.h"
+#include "cuda/jit/load_gate.h"
 
 enum {
     SVD_SWEEPS = 400 /* the default of 100 is too few for some ill-conditioned matrices */
@@ -28,12 +28,12 @@ static bool find_calls(struct solver *solver, struct error *error) {
 }
 
 /* The defaults give the same bits every time, and iterate until the type's precision is reached. */
-static bool create_handles(struct solver *solver, struct kernel_cache *cache, struct error *error) {
+static bool create_handles(struct solver *solver, struct load_gate *gate, struct error *error) {
     const char *what = "creating a handle";
-    if (!kernel_cache_begin_loading(cache, error))
+    if (!load_gate_begin_loading(gate, error))
         return false;
     const cusolverStatus_t status = solver->dnCreate(&solver->handle);
-    kernel_cache_end_loading(cache);
+    load_gate_end_loading(gate);
     return solver_ok(status, what, error) &&
            solver_ok(solver->dnCreateParams(&solver->defaults), what, error) &&
            solver_ok(solver->dnCreateSyevjInfo(&solver->eigh_defaults), what, error) &&
@@ -59,7 +59,7 @@ static struct solver *solver_open(const struct gpu *gpu, struct error *error) {
     struct solver *solver = calloc(1, sizeof *solver);
     if (!solver)
         error_set(error, ERROR_BUSY, "out of memory for a solver");
-    else if (find_calls(solver, error) && create_handles(solver, gpu->fused_kernels, error))
+    else if (find_calls(solver, error) && create_handles(solver, gpu->load_gate, error))
         return solver;
     solver_close(solver);
     return NULL;

@@ -45,6 +45,10 @@ static const struct flag flags[] = {
      "streams, a third of them kept for small jobs (3 to 9, by core count)", 1, MAX_STREAMS},
     {"state-dir", "DIR", TEXT, AT(state_dir),
      "where stored arrays live ($STATE_DIRECTORY, else $XDG_STATE_HOME/arrayd)", 0, 0},
+    {"cache-dir", "DIR", TEXT, AT(cache_dir),
+     "where compiled kernels are kept ($CACHE_DIRECTORY, else $XDG_CACHE_HOME/arrayd)", 0, 0},
+    {"compile", "WHEN", TEXT, AT(compile),
+     "background: jobs run unfused until their kernels are compiled; or wait (background)", 0, 0},
     {"token-file", "FILE", TEXT, AT(token_file),
      "require one of its tokens, given as lines of NAME TOKEN; SIGHUP reloads it", 0, 0},
     {"tls-cert", "FILE", TEXT, AT(tls_cert), "serve HTTPS on TCP with this PEM chain", 0, 0},
@@ -67,6 +71,8 @@ static const struct flag flags[] = {
      "refuse a job that is estimated to take longer (300)", 1e-3, 1e9},
     {"max-stored", "SIZE", SIZE, AT(max_stored),
      "stored arrays, for each token name (half of the disk)", 1, 0x1p60},
+    {"max-cache", "SIZE", SIZE, AT(max_cache),
+     "compiled kernels on disk; 0 keeps none (256M)", 0, 0x1p60},
     {"idle-seconds", "S", SECONDS, AT(idle_seconds),
      "close a silent connection, and give cached memory back, after this (60)", 0.1, 86400},
     {"drain-seconds", "S", SECONDS, AT(drain_seconds),
@@ -225,27 +231,56 @@ static bool read_variable(struct config *config, const struct flag *flag, struct
     return ok || fail_within(error, "%s: ", name);
 }
 
-static bool default_state_dir(struct config *config, struct error *error) {
-    static const struct {
-        const char *variable, *below;
-    } places[] = {
-        {"STATE_DIRECTORY", ""}, {"XDG_STATE_HOME", "/arrayd"}, {"HOME", "/.local/state/arrayd"}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const char *base = variable(places[i].variable);
-        if (!base)
-            continue;
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s%s", base, places[i].below);
-        config->state_dir = arena_string(&config->arena, span_of(path), error);
-        return config->state_dir != NULL;
-    }
-    return fail(error, ERROR_BAD_OPTION, "HOME is not set: give --state-dir for stored arrays");
+/* A directory, if its variable is set. A list of them ends with one that has no variable. */
+struct usual_directory {
+    const char *variable, *below;
+};
+
+static bool join_path(struct config *config, const char **path, const char *base, const char *below,
+                      struct error *error) {
+    char joined[PATH_MAX];
+    snprintf(joined, sizeof joined, "%s%s", base, below);
+    return (*path = arena_string(&config->arena, span_of(joined), error)) != NULL;
+}
+
+/* Unless `path` is given already, takes the first directory that is set. There may be none. */
+static bool find_directory(struct config *config, const char **path,
+                           const struct usual_directory *usual, struct error *error) {
+    while (usual->variable && !variable(usual->variable))
+        usual++;
+    return *path || !usual->variable ||
+           join_path(config, path, variable(usual->variable), usual->below, error);
+}
+
+static bool settle_state_dir(struct config *config, struct error *error) {
+    static const struct usual_directory usual[] = {{"STATE_DIRECTORY", ""},
+                                                   {"XDG_STATE_HOME", "/arrayd"},
+                                                   {"HOME", "/.local/state/arrayd"},
+                                                   {0}};
+    return find_directory(config, &config->state_dir, usual, error) &&
+           (config->state_dir ||
+            fail(error, ERROR_BAD_OPTION, "HOME is not set: give --state-dir for stored arrays"));
+}
+
+/* Kernels get a folder of their own, since the driver may keep its cache in the same directory. */
+static bool settle_compiling(struct config *config, struct error *error) {
+    static const struct usual_directory usual[] = {
+        {"CACHE_DIRECTORY", ""}, {"XDG_CACHE_HOME", "/arrayd"}, {"HOME", "/.cache/arrayd"}, {0}};
+    config->waits_for_compiler = strcmp(config->compile, "wait") == 0;
+    if (!config->waits_for_compiler && strcmp(config->compile, "background") != 0)
+        return fail(error, ERROR_BAD_OPTION, "--compile is '%.40s', and must be background or wait",
+                    config->compile);
+    return find_directory(config, &config->cache_dir, usual, error) &&
+           (!config->cache_dir || config->max_cache == 0 ||
+            join_path(config, &config->kernel_dir, config->cache_dir, "/kernels", error));
 }
 
 static struct config defaults(void) {
     const int cores = machine_cores();
     return (struct config){
         .backend = "auto",
+        .compile = "background",
+        .max_cache = 256 * MIB,
         .streams = MIN(MAX(cores * 3 / 8, 3), 9),
         .max_queue = 1024 * cores,
         .host_memory = machine_memory() / 2,
@@ -274,7 +309,7 @@ bool config_read(struct config *config, int argc, char **argv, struct error *err
         return fail(error, ERROR_BAD_OPTION, "--tls-cert and --tls-key go together");
     if (!config->max_body)
         config->max_body = config->host_memory / 4;
-    return config->state_dir || default_state_dir(config, error);
+    return settle_state_dir(config, error) && settle_compiling(config, error);
 }
 
 void config_free(struct config *config) {

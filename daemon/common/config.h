@@ -20,12 +20,15 @@ struct strings {
 struct config {
     struct strings listen, listen_binary, allow_host, allow_origin;
     const char *backend, *state_dir, *token_file, *tls_cert, *tls_key, *backup;
+    const char *compile, *cache_dir;
     int gpu, streams, max_queue;
-    size_t max_body, host_memory;
+    size_t max_body, host_memory, max_cache;
     size_t gpu_memory, max_stored; /* 0 means a default from the size of the device or disk */
     double max_job_seconds, idle_seconds, drain_seconds;
     bool allow_plaintext, log_jobs, self_test, help, version;
 
+    bool waits_for_compiler; /* `compile` is "wait" */
+    const char *kernel_dir;  /* in `cache_dir`; NULL if no kernels are kept on disk */
     int cores;
     bool may_spin;      /* threads look for more work for a moment before they sleep */
     struct arena arena; /* holds the strings that do not point into argv */

@@ -12,10 +12,8 @@
 #include "daemon/engine/lanes/saver.h"
 #include "daemon/engine/lanes/small_lane.h"
 #include "daemon/engine/memory/device_budget.h"
+#include "daemon/engine/planner.h"
 #include "daemon/store/store_open.h"
-
-/* Enough for thousands of short programs, or a few of the longest. */
-#define PROGRAM_CACHE_SIZE (16 * MIB)
 
 /* How long a runner looks for work before it sleeps: about a busy client's time between jobs. */
 static const double spin_seconds[LANE_COUNT] = {[LANE_SMALL] = 150e-6, [LANE_LARGE] = 600e-6};
@@ -23,7 +21,6 @@ static const double spin_seconds[LANE_COUNT] = {[LANE_SMALL] = 150e-6, [LANE_LAR
 static void init_parts(struct engine *engine) {
     const struct config *config = engine->config;
     engine->halt.mutex = (pthread_mutex_t)MUTEX_INITIALIZER;
-    engine->planner.backend = engine->backend;
     workers_init(&engine->cpu_workers);
     engine->owners = (struct owners){.mutex = MUTEX_INITIALIZER, .started = clock_now()};
     workers_init(&engine->cleaner);
@@ -95,7 +92,7 @@ struct engine *engine_open(const struct config *config, struct backend *backend,
                    &engine->residency, &engine->cleaner, error) &&
         functions_open(&engine->functions, &engine->store.disk, &engine->owners, error) &&
         (engine->default_owner = owners_get(&engine->owners, DEFAULT_OWNER, error)) &&
-        (engine->planner.cache = program_cache_open(PROGRAM_CACHE_SIZE, error)) &&
+        planner_open(engine, error) &&
         workers_start(&engine->cpu_workers, "cpu", config->cores, error) &&
         workers_start(&engine->cleaner, "cleaner", 1, error) && start_streams(engine, error) &&
         program_threads_start(engine, error) && set_device_budget(engine, error) &&
@@ -125,7 +122,6 @@ void engine_close(struct engine *engine) {
     store_close(&engine->store, &engine->owners);
     host_pool_trim(&engine->host.pool, INFINITY);
     owners_free(&engine->owners);
-    if (engine->planner.cache)
-        program_cache_close(engine->planner.cache);
+    planner_close(engine);
     free(engine);
 }

@@ -126,6 +126,21 @@ static void print_by_place(FILE *file, const char *name, const char *help, size_
             name, device);
 }
 
+static void print_kernels(FILE *file, struct kernel_cache *kernels) {
+    const struct kernel_counts counts =
+        kernels ? kernel_cache_counts(kernels) : (struct kernel_counts){0};
+    print_gauge(file, "kernels_pending", "Generated kernels that are yet to be compiled or loaded.",
+                counts.pending);
+    print_gauge(file, "kernels_loaded", "Generated kernels on the device.", counts.loaded);
+    print_counter(file, "kernels_compiled_total", "Kernels that were compiled.", counts.compiled);
+    print_counter(file, "kernels_read_total", "Kernels that were found on disk.", counts.read);
+    print_counter(file, "kernels_failed_total", "Kernels that failed to compile or to load.",
+                  counts.failed);
+    print_counter(file, "unfused_runs_total",
+                  "Jobs and stages that did without kernels which were not ready.",
+                  counts.fallbacks);
+}
+
 static void print_engine(FILE *file, struct engine *engine) {
     print_by_lane(file, "queue_depth", "Jobs waiting for a stream.",
                   engine->queues[LANE_SMALL].depth, engine->queues[LANE_LARGE].depth);
@@ -150,6 +165,7 @@ static void print_engine(FILE *file, struct engine *engine) {
                   compile_count());
     print_counter(file, "plans_made_total", "Jobs and stages whose plan was not in the cache.",
                   program_cache_misses(engine->planner.cache));
+    print_kernels(file, engine->planner.kernels);
 }
 
 void metrics_print(FILE *file, const struct scrape *scrape) {

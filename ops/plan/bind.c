@@ -1,8 +1,8 @@
 #include "ops/plan/bind.h"
 
 #include "ops/graph/lists.h"
+#include "ops/plan/choose.h"
 #include "ops/plan/reuse.h"
-#include "ops/plan/schedule.h"
 
 static bool note_ignored_precision(const struct program *program, const struct backend *backend,
                                    const struct context *context) {
@@ -17,18 +17,6 @@ static bool note_ignored_precision(const struct program *program, const struct b
             return false;
     }
     return true;
-}
-
-static bool find_program(struct plan *plan, struct graph *graph, const struct form *form,
-                         const struct named_value *results, const struct planner *planner) {
-    if (planner->cache && (plan->program = program_cache_find(planner->cache, form->bytes))) {
-        plan->program_is_cached = true;
-        return true;
-    }
-    plan->program = schedule(graph, form, results, plan->output_count, planner->backend);
-    return plan->program &&
-           (!planner->cache ||
-            program_cache_add(planner->cache, form->bytes, plan->program, graph->context->error));
 }
 
 static bool bind_data(struct plan *plan, const struct form *form, const struct context *context) {
@@ -78,8 +66,7 @@ bool bind_graph(struct plan *plan, struct graph *graph, const struct named_value
     plan->causes = collect_fault_causes(graph);
     struct form form;
     return form_of_graph(&form, graph, outputs, plan->output_count) &&
-           find_program(plan, graph, &form, outputs, plan->planner) &&
-           bind_data(plan, &form, context) &&
+           choose_program(plan, graph, &form, outputs) && bind_data(plan, &form, context) &&
            note_ignored_precision(plan->program, plan->planner->backend, context) &&
            check_lists(&form, context->error);
 }

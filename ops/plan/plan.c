@@ -4,6 +4,7 @@
 
 #include "ops/language/interpreter.h"
 #include "ops/plan/bind.h"
+#include "ops/plan/choose.h"
 #include "ops/plan/outputs.h"
 #include "ops/rules/rules.h"
 
@@ -118,13 +119,6 @@ static bool plan_stage(struct plan *plan, const struct stage *stage) {
             (struct array){value->dtype, value->shape, .data = stage->destinations[index]};
     }
     return plan->outputs && bind_graph(plan, stage->graph, stage->outputs);
-}
-
-static void release_program(struct plan *plan) {
-    if (plan->program_is_cached)
-        program_cache_release(plan->program);
-    plan->program = NULL;
-    plan->program_is_cached = false;
 }
 
 static bool take_turn(struct plan *plan, bool brief) {

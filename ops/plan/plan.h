@@ -35,6 +35,7 @@ struct plan {
     struct job_options options;
     const struct program *program;
     bool program_is_cached; /* else it is in the job's arena */
+    bool is_provisional;    /* a later job of this form may get a more fused program */
     struct bindings bindings;
     struct rounds rounds; /* only a stage with no `repeat` has any */
 
@@ -64,6 +65,12 @@ struct plan {
 struct planner {
     const struct backend *backend;
     struct program_cache *cache; /* may be NULL */
+
+    /* The rest are for a backend that has a compiler. */
+    struct kernel_cache *kernels;
+    bool waits_for_fusion; /* of large arrays, even if the unfused program would end sooner */
+    /* Whether a job that takes this much device memory and time would be let run. */
+    bool (*fits)(const struct planner *planner, size_t size, double seconds);
 };
 
 /* What a job lends to its plan. All three must last as long as the plan does. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "ops/backend.h"
+#include "ops/jit/kernel_cache.h"
 #include "ops/plan/carried.h"
 
 /* One block of device memory that a program needs. The lane that runs the job provides it. */
@@ -35,8 +36,9 @@ struct launch {
     struct work work;
     int first_place, input_count, output_count;
     int first_number;
-    double seconds;       /* estimated, for ordinary values */
-    double worst_seconds; /* and for the slowest */
+    struct jit_kernel *kernel; /* one of the program's, or NULL if the work needs none */
+    double seconds;            /* estimated, for ordinary values */
+    double worst_seconds;      /* and for the slowest */
 };
 
 struct program {
@@ -46,6 +48,9 @@ struct program {
     const struct place *output_places; /* each output is dense and row-major at its place */
     const int *number_sources;         /* which of the graph's constants each number is */
     int slot_count, launch_count, place_count, output_count, number_count;
+
+    int64_t least_fused;       /* as in the form that it was made from */
+    struct kernel_set kernels; /* the generated ones, which must be loaded before it runs */
 
     size_t device_size; /* of all slots but the stored and the carried; saturates */
     double seconds;     /* the launches' estimates, added up */
@@ -66,3 +71,21 @@ struct bindings {
     char **memory;    /* of each slot */
     void **addresses; /* of each place */
 };
+
+/* A launch's share of the bindings, once their addresses are filled in. */
+static inline struct buffers launch_buffers(const struct program *program,
+                                            const struct launch *launch,
+                                            const struct bindings *bindings) {
+    const bool is_last = launch == &program->launches[program->launch_count - 1];
+    const int numbers_end = is_last ? program->number_count : launch[1].first_number;
+    void *const *inputs = bindings->addresses + launch->first_place;
+    void *const *outputs = inputs + launch->input_count;
+    return (struct buffers){.inputs = (const void *const *)inputs,
+                            .outputs = outputs,
+                            .workspace = outputs[launch->output_count],
+                            .numbers = bindings->numbers + launch->first_number,
+                            .kernel = launch->kernel,
+                            .input_count = launch->input_count,
+                            .output_count = launch->output_count,
+                            .number_count = numbers_end - launch->first_number};
+}

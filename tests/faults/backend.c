@@ -4,6 +4,7 @@
 
 #include "base/common.h"
 #include "daemon/device.h"
+#include "tests/faults/compiler.h"
 #include "tests/faults/control.h"
 #include "tests/faults/deferred.h"
 #include "tests/faults/wrap.h"
@@ -96,7 +97,8 @@ static bool launch(struct stream *stream, const struct work *work, const struct 
         lost = on_cpu;
     }
     atomic_fetch_add_explicit(&control->launches, 1, memory_order_relaxed);
-    return proceeds(error) && real->launch(stream, work, &aimed, error);
+    return proceeds(error) && check_kernel(work, buffers, error) &&
+           real->launch(stream, work, &aimed, error);
 }
 
 static bool set_mark(struct stream *stream, enum mark mark, struct error *error) {
@@ -136,5 +138,6 @@ WRAP(struct backend *, device_open, const struct config *config, struct error *e
     calls.wait = wait_for_stream;
     calls.elapsed = elapsed;
     backend->calls = &calls;
+    control_compiler(backend);
     return backend;
 }

@@ -31,10 +31,15 @@ bool counts_down_to_failure(atomic_llong *countdown) {
 }
 
 void wait_at_gate(const atomic_llong *gate) {
+    static const atomic_bool never;
+    wait_at_gate_until(gate, &never);
+}
+
+void wait_at_gate_until(const atomic_llong *gate, const atomic_bool *stop) {
     if (!atomic_load_explicit(gate, memory_order_relaxed))
         return;
     control->blocked++;
-    while (*gate)
+    while (*gate && !*stop)
         nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
     control->blocked--;
 }

@@ -16,15 +16,17 @@ struct control {
 
     /* Switches. A broken disk goes on failing after its first failure. */
     atomic_llong disk_stays_broken, tears_writes, no_sock_diag, no_proc_net;
+    atomic_llong compiler_is_broken;
 
     /* Gates: while one is set, those calls block, and count themselves in `blocked`. */
     atomic_llong hold_small_lane, hold_large_lane, hold_directory_sync, hold_data_sync,
         hold_large_read;
     atomic_llong hold_planner, hold_shutdown, hold_large_write, hold_later_lookups, hold_accept;
+    atomic_llong hold_compiler;
     atomic_llong blocked;
 
     atomic_llong device_room; /* if not 0, larger device allocations fail */
-    atomic_llong launches, device_allocations;
+    atomic_llong launches, generated_launches, device_allocations;
 };
 
 extern struct control *control;
@@ -36,3 +38,6 @@ enum {
 
 bool counts_down_to_failure(atomic_llong *countdown);
 void wait_at_gate(const atomic_llong *gate);
+
+/* Also goes on once `*stop` is true. */
+void wait_at_gate_until(const atomic_llong *gate, const atomic_bool *stop);

@@ -24,6 +24,10 @@ BACKEND = os.environ.get("TEST_BACKEND", "auto")
 WRAPPER = shlex.split(os.environ.get("TEST_WRAPPER", ""))
 TOKENS = {"alice": "first-secret", "bob": "second-secret"}  # for Daemon's `tokens`
 
+# A test of a chain on large arrays means to run its fused kernel, so daemons wait for the compiler.
+# They all share one folder of kernels, so each kernel is compiled once.
+_SETTINGS = {"ARRAYD_COMPILE": "wait", "ARRAYD_CACHE_DIR": str(DAEMON.with_name("test-cache"))}
+
 _DEVICES = {"auto": r"cpu|cuda:\d+", "cpu": "cpu", "cuda": r"cuda:\d+"}
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:|ERROR SUMMARY: [1-9]")
 _START_STOP_SECONDS = 120  # both are slow under compute-sanitizer
@@ -121,7 +125,7 @@ class Daemon(Client):
         with (self.directory / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [*WRAPPER, self.program, *self.flags],
-                env=inherited | self.env,
+                env=inherited | _SETTINGS | self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -21,6 +21,7 @@ _FIELDS = [
     "tears_writes",
     "no_sock_diag",
     "no_proc_net",
+    "compiler_is_broken",
     "hold_small_lane",
     "hold_large_lane",
     "hold_directory_sync",
@@ -31,9 +32,11 @@ _FIELDS = [
     "hold_large_write",
     "hold_later_lookups",
     "hold_accept",
+    "hold_compiler",
     "blocked",
     "device_room",
     "launches",
+    "generated_launches",
     "device_allocations",
 ]
 

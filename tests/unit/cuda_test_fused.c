@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/common.h"
+#include "cuda/jit/compile.h"
 #include "cuda/jit/source.h"
 #include "cuda/reduce/plan.h"
 #include "ops/scalar/complex.h"
@@ -33,6 +34,13 @@ static char *source_of(const struct map *map, const struct reduce *reduce,
     char *source = fusion_source(&fusion, &error);
     assert_non_null(source);
     return source;
+}
+
+static void *fused_compile(const char *source, int architecture, struct error *error) {
+    struct nvrtc_target target;
+    struct object_code code;
+    assert_true(nvrtc_choose_target(&target, architecture, error));
+    return nvrtc_compile(&target, source, NULL, &code, error) ? code.data : NULL;
 }
 
 static void assert_compiles_to(const struct map *map, const struct reduce *reduce, int architecture,

@@ -352,8 +352,9 @@ static void close_cache(void) {
 }
 
 static bool is_cached(const char *expr) {
+    const unsigned long long misses = program_cache_misses(planner.cache);
     assert_true(try_plan(op_find("eval", &error), 0, FIELDS("expr", expr)));
-    return plan.program_is_cached;
+    return program_cache_misses(planner.cache) == misses;
 }
 
 static void jobs_of_one_form_share_a_program(void **state) {
@@ -404,8 +405,9 @@ static void the_stages_of_a_loop_share_a_program(void **state) {
         assert_true(try_plan(op_find("eval", &error), 0, FIELDS("expr", loops[index])));
         plan_next_stage();
         for (int stage = 0; stage < 5; stage++) {
+            const unsigned long long misses = program_cache_misses(planner.cache);
             plan_next_stage();
-            assert_true(plan.program_is_cached);
+            assert_int_equal(program_cache_misses(planner.cache), misses);
         }
     }
     close_cache();

@@ -60,6 +60,7 @@ static struct buffers buffers_of(const struct runner *runner, const struct execu
                             .numbers = numbers + launch->first_number,
                             .fault = runner->fault,
                             .split_refused = runner->split_refused,
+                            .kernel = launch->kernel,
                             .input_count = launch->input_count,
                             .output_count = launch->output_count,
                             .number_count = end_of_numbers - launch->first_number};
@@ -98,7 +99,8 @@ bool execute(struct runner *runner, const struct execution *execution, struct er
     const int64_t repeat = execution->program->launch_count ? execution->repeat : 0;
     *runner->fault = FAULT_NONE;
     *runner->split_refused = 0;
-    if ((repeat && !queue_pass(runner, execution, error)) ||
+    if (!kernels_await(execution->program->kernels, execution->interrupt, error) ||
+        (repeat && !queue_pass(runner, execution, error)) ||
         !runner_mark(runner, MARK_WARMED, error))
         return false;
     for (int64_t pass = 0; pass < MAX(repeat, 1); pass++)

@@ -87,11 +87,13 @@ static void run_alone(struct runner *runner, struct job *job) {
 /* Joined jobs. */
 
 /* The plan's map, if the plan is just one map from whole sent operands to its result. A job that
- * could be slow runs alone, since those that share a launch all wait for its end. */
+ * could be slow runs alone, since those that share a launch all wait for its end. So does one with
+ * a generated kernel, which was made for its own strides. */
 static const struct map *joinable_map(const struct plan *plan) {
     const struct program *program = plan->program;
     if (program->launch_count != 1 || plan->output_count != 1 || plan->options.repeat ||
-        program->launches[0].work.kind != WORK_MAP || program->worst_seconds > SMALL_MOST_SECONDS)
+        program->launches[0].work.kind != WORK_MAP || program->kernels.count > 0 ||
+        program->worst_seconds > SMALL_MOST_SECONDS)
         return NULL;
     const struct map *map = program->launches[0].work.map;
     const struct place *inputs = program->places, *output = inputs + map->input_count;

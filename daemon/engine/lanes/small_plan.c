@@ -40,9 +40,14 @@ static bool fits(const struct program *program) {
     return staged <= SMALL_MOST_STAGED_BYTES && workspace < SMALL_WORKSPACE_SIZE;
 }
 
+static bool waits_for_its_kernel(const struct launch *launch) {
+    return work_is_compiled_on_use(&launch->work) &&
+           !(launch->kernel && kernel_handle(launch->kernel));
+}
+
 static bool may_block(const struct program *program) {
     for (int i = 0; i < program->launch_count; i++)
-        if (work_is_compiled_on_use(&program->launches[i].work) ||
+        if (waits_for_its_kernel(&program->launches[i]) ||
             work_may_block(&program->launches[i].work))
             return true;
     return false;

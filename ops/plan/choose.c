@@ -1,0 +1,160 @@
+/* A fused program is faster, but its kernels take about half a second to compile. Fusion changes no
+ * bits, so a job can run a less fused program meanwhile. A form has up to three programs:
+ *
+ *     FUSION_ALL             once the form has come twice: small arrays pay only if it repeats
+ *     FUSION_MIN_ELEMENTS    for the form's first job
+ *     FUSION_OFF             while the kernels of those two are not loaded
+ *
+ * A job asks for the best program's kernels to be compiled, and runs whichever would end soonest.
+ * A backend with no compiler always gets the second. */
+#include "ops/plan/choose.h"
+
+#include "ops/jit/attach.h"
+#include "ops/plan/fuse.h"
+#include "ops/plan/schedule.h"
+
+#define FUSION_ALL 0
+
+struct chooser {
+    const struct planner *planner;
+    const struct plan *plan;
+    struct graph *graph;
+    const struct form *form;
+    const struct named_value *outputs;
+};
+
+struct candidate {
+    const struct program *program;
+    bool is_cached; /* else it is in the graph's arena */
+};
+
+static void release(struct candidate candidate) {
+    if (candidate.is_cached)
+        program_cache_release(candidate.program);
+    else if (candidate.program)
+        kernels_release(candidate.program->kernels);
+}
+
+void release_program(struct plan *plan) {
+    release((struct candidate){plan->program, plan->program_is_cached});
+    plan->program = NULL;
+    plan->program_is_cached = false;
+}
+
+static void clear_marks(struct graph *graph) {
+    for (struct node *node = graph->first; node; node = node->next) {
+        node->kernel = node->first_step = node->next_step = NULL;
+        for (int index = 0; index < node->input_count; index++) {
+            struct storage *storage = node->inputs[index]->storage;
+            if (storage) {
+                storage->has_reader = false;
+                storage->sole_reader = NULL;
+            }
+        }
+    }
+}
+
+static bool make(const struct chooser *chooser, int64_t least_fused, struct candidate *made) {
+    const struct planner *planner = chooser->planner;
+    const struct context *context = chooser->graph->context;
+    struct form form = *chooser->form;
+    form.least_fused = least_fused;
+    clear_marks(chooser->graph);
+    const struct program *scheduled = schedule(chooser->graph, &form, chooser->outputs,
+                                               chooser->plan->output_count, planner->backend);
+    struct program *program =
+        scheduled ? ARENA_NEW(context->arena, struct program, 1, context->error) : NULL;
+    if (!program)
+        return false;
+    *program = *scheduled;
+    program->least_fused = least_fused;
+    const struct program *cached = NULL;
+    if ((planner->kernels && !attach_kernels(program, planner->kernels, context)) ||
+        (planner->cache &&
+         !program_cache_add(planner->cache, form.bytes, program, &cached, context->error))) {
+        kernels_release(program->kernels);
+        return false;
+    }
+    *made = (struct candidate){cached ? cached : program, cached != NULL};
+    return true;
+}
+
+static bool find(const struct chooser *chooser, int64_t least_fused, struct candidate *found,
+                 bool *form_is_known) {
+    struct program_cache *cache = chooser->planner->cache;
+    *form_is_known = false;
+    found->program =
+        cache ? program_cache_find(cache, chooser->form->bytes, least_fused, form_is_known) : NULL;
+    found->is_cached = found->program != NULL;
+    return found->is_cached;
+}
+
+/* How many times the job will run its program. */
+static double passes_of(const struct plan *plan) {
+    return (double)plan->options.repeat + 1;
+}
+
+static double seconds_to_finish(const struct plan *plan, const struct program *program) {
+    return kernels_wait_seconds(program->kernels) + program->seconds * passes_of(plan);
+}
+
+static bool fits(const struct plan *plan, const struct program *program) {
+    size_t size = size_add(program->device_size, plan->carried_size);
+    for (int index = 0; index < program->slot_count; index++)
+        if (program->slots[index].kind == SLOT_STORED)
+            size = size_add(size, program->slots[index].size);
+    return plan->planner->fits(plan->planner, size, program->seconds * passes_of(plan));
+}
+
+/* Puts a less fused program in the place of `chosen`, if that would end sooner. It may have kernels
+ * of its own to wait for, such as a rare function's. */
+static bool consider(const struct chooser *chooser, int64_t least_fused, struct candidate *chosen) {
+    const struct plan *plan = chooser->plan;
+    if (least_fused <= chosen->program->least_fused || kernels_are_loaded(chosen->program->kernels))
+        return true;
+    struct candidate other;
+    bool form_is_known;
+    if (!find(chooser, least_fused, &other, &form_is_known) && !make(chooser, least_fused, &other))
+        return false;
+    const bool is_better =
+        seconds_to_finish(plan, other.program) < seconds_to_finish(plan, chosen->program) &&
+        fits(plan, other.program);
+    release(is_better ? *chosen : other);
+    if (is_better)
+        *chosen = other;
+    return true;
+}
+
+/* A rehearsal checks the best program against the limits, and `repeat` is there to time it. */
+static bool avoid_waiting(const struct chooser *chooser, struct candidate *chosen) {
+    const struct plan *plan = chooser->plan;
+    const int64_t best = chosen->program->least_fused;
+    kernels_request(chosen->program->kernels, chosen->program->seconds * passes_of(plan));
+    if (plan->is_rehearsal || plan->options.repeat)
+        return true;
+    if (!consider(chooser, FUSION_MIN_ELEMENTS, chosen) ||
+        (!chooser->planner->waits_for_fusion && !consider(chooser, FUSION_OFF, chosen)))
+        return false;
+    if (chosen->program->least_fused != best)
+        kernel_cache_count_fallback(chooser->planner->kernels);
+    return true;
+}
+
+bool choose_program(struct plan *plan, struct graph *graph, const struct form *form,
+                    const struct named_value *outputs) {
+    const struct planner *planner = plan->planner;
+    const struct chooser chooser = {planner, plan, graph, form, outputs};
+    const int64_t final = planner->kernels && graph->fuses ? FUSION_ALL : FUSION_MIN_ELEMENTS;
+    struct candidate chosen;
+    bool form_is_known;
+    if (!find(&chooser, final, &chosen, &form_is_known) &&
+        !make(&chooser, form_is_known || passes_of(plan) > 1 ? final : FUSION_MIN_ELEMENTS,
+              &chosen))
+        return false;
+
+    const bool ok = kernels_are_loaded(chosen.program->kernels) || avoid_waiting(&chooser, &chosen);
+    plan->program = chosen.program;
+    plan->program_is_cached = chosen.is_cached;
+    plan->is_provisional = chosen.program->least_fused != final;
+    return ok;
+}
