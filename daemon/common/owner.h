@@ -39,8 +39,8 @@ enum share {
 struct subqueue {
     struct list turn; /* its link in the queue's round-robin order of owners */
     struct list jobs;
-    int length;
-    int running; /* taken by queue_take_first, and not yet done */
+    atomic_int length; /* not guarded; it includes jobs that are still among the arrivals */
+    int running;       /* taken by queue_take_first, and not yet done */
 };
 
 /* An owner's part of the store. Guarded by the store's mutex. */
