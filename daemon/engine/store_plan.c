@@ -79,7 +79,6 @@ bool job_plan_for_store(struct job *job) {
         return false;
     const union option_value *of = arguments.options.of;
     job->plan = (struct plan){.state = PLAN_READY,
-                              .passes = 1,
                               .options = {.format = of[OPTION_FORMAT].format,
                                           .ttl = of[OPTION_TTL].seconds,
                                           .timeout = of[OPTION_TIMEOUT].seconds},

@@ -188,7 +188,7 @@ static bool needs_function(const struct op *op, const struct signature *signatur
 
 bool plan_request(struct plan *plan, const struct op *op, const struct request *request,
                   const struct job_services *services, const struct context *context) {
-    *plan = (struct plan){.planner = services->planner, .passes = 1};
+    *plan = (struct plan){.planner = services->planner};
     const struct signature *signature = op_signature(op);
     if (signature && (op->family == FAMILY_LIBRARY || needs_function(op, signature, request)))
         return plan_program(plan, &signature->op, request, services, context);

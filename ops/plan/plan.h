@@ -19,11 +19,6 @@ struct job_options {
     int64_t repeat;     /* 0 computes once, with no warm-up */
 };
 
-/* A copy from one of a program's slots to another of the same size. */
-struct feed {
-    int from, to;
-};
-
 struct plan {
     enum {
         PLAN_READY,  /* its outputs are the job's results */
@@ -38,13 +33,6 @@ struct plan {
     bool is_provisional;    /* a later job of this form may get a more fused program */
     struct bindings bindings;
     struct rounds rounds; /* only a stage with no `repeat` has any */
-
-    /* How many times the program runs. That is once, unless the stage is a part of a loop that
-     * repeats. Between two passes, the feeds copy what one has computed to where the next reads it.
-     */
-    int64_t passes;
-    const struct feed *feeds;
-    int feed_count;
 
     /* Outputs have no data yet. One that is to be stored fills a whole slot, which is not a stored
      * array's and which no other stored output shares. A stage's outputs are downloaded only if

@@ -4,7 +4,7 @@
 #include "ops/work.h"
 
 /* Two slots of one size that exchange their memory. Each is a carried array that nothing else needs
- * any more, or an output that is kept. */
+ * any more, or an array that the stage keeps. */
 struct swap {
     int slot, other_slot;
 };
@@ -16,7 +16,4 @@ struct rounds {
      * outputs become the next one's operands with no copy. */
     const struct swap *swaps;
     int swap_count;
-
-    /* The program's numbers for each round in turn, or NULL if every round takes the bindings'. */
-    const union element *numbers;
 };

@@ -66,12 +66,10 @@ static struct buffers buffers_of(const struct runner *runner, const struct execu
                             .number_count = end_of_numbers - launch->first_number};
 }
 
-static bool launch_round(struct runner *runner, const struct execution *execution, int64_t round,
+static bool launch_round(struct runner *runner, const struct execution *execution,
                          struct error *error) {
     const struct program *program = execution->program;
-    const union element *numbers = execution->rounds.numbers
-                                       ? execution->rounds.numbers + round * program->number_count
-                                       : execution->bindings->numbers;
+    const union element *numbers = execution->bindings->numbers;
     resolve_addresses(execution);
     for (int index = 0; index < program->launch_count; index++) {
         const struct launch *launch = &program->launches[index];
@@ -89,7 +87,7 @@ static bool launch_round(struct runner *runner, const struct execution *executio
 static bool queue_pass(struct runner *runner, const struct execution *execution,
                        struct error *error) {
     for (int64_t round = 0; round < MAX(execution->rounds.count, 1); round++)
-        if (!launch_round(runner, execution, round, error))
+        if (!launch_round(runner, execution, error))
             return false;
     undo_swaps(execution, 1); /* no round follows the last */
     return true;
