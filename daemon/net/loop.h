@@ -79,8 +79,8 @@ bool loop_watch(struct loop *loop, int operation, int descriptor, uint32_t event
 /* Makes the loop poll, and not sleep, for this long. Waking a thread takes up to 0.1 ms, which
  * would be much of a short job's time, so a loop polls while it expects a client's next request or
  * a job's result. Each call replaces the one before. */
-#define AWAIT_CLIENT_SECONDS 150e-6
-#define AWAIT_JOB_SECONDS 2e-3
+#define AWAIT_CLIENT_SECONDS 600e-6
+#define AWAIT_JOB_SECONDS 5e-3
 void loop_stay_awake(struct loop *loop, double seconds);
 
 void connection_attach(struct connection *connection, struct loop *loop, int socket);

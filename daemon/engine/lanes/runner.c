@@ -1,7 +1,9 @@
 #include "daemon/engine/lanes/runner.h"
 
-/* Sleeping adds tens of microseconds, which is worth a core only when the work is this short. */
+/* Sleeping until the device is done can add a tenth of a millisecond or more. Avoiding that is
+ * worth a core only when the work is short. */
 #define SPIN_BELOW_SECONDS 0.003
+#define SPIN_ON_SPARE_CORE_BELOW_SECONDS 0.02
 
 /* Estimates are rough and streams share the device, so work is late only at many times its worst
  * case. */
@@ -42,7 +44,9 @@ bool runner_mark(struct runner *runner, enum mark mark, struct error *error) {
 
 bool runner_wait(struct runner *runner, struct error *error) {
     runner_report_progress(runner);
-    const bool spin = runner->queued_seconds < SPIN_BELOW_SECONDS;
+    const bool spin =
+        runner->queued_seconds <
+        (runner->has_spare_core ? SPIN_ON_SPARE_CORE_BELOW_SECONDS : SPIN_BELOW_SECONDS);
     const double started = clock_now();
     const bool ok = runner->calls->wait(runner->stream, spin, error);
     const double ended = clock_now();

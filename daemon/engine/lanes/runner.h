@@ -13,6 +13,7 @@ struct runner {
     struct stream *stream;
     struct thread thread;
     int index;
+    bool has_spare_core; /* so it polls for longer work before it would sleep */
 
     unsigned *fault;         /* where kernels report bad data */
     unsigned *split_refused; /* and values that precision=split cannot take */
