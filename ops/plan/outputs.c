@@ -4,37 +4,60 @@
 
 #include "ops/graph/promote.h"
 
-static bool store_output(struct plan *plan, struct span name, struct error *error) {
+static struct output *find_output(const struct plan *plan, struct span name, struct error *error) {
     struct word_list names = {0};
     for (struct output *output = plan->outputs; output < plan->outputs + plan->output_count;
          output++) {
+        if (span_is(name, output->name))
+            return output;
         word_list_add(&names, output->name);
-        if (!span_is(name, output->name))
-            continue;
-        if (output->stored)
-            return fail(error, ERROR_BAD_OPTION, "'%s' is listed twice", output->name);
-        output->stored = output->name;
-        return array_name_check(output->name, error);
     }
-    return fail(error, ERROR_BAD_OPTION,
-                "with several outputs it lists those to keep, and '%.*s' is none of %s",
-                SPAN_EXCERPT(name), names.text);
+    error_set(error, ERROR_BAD_OPTION,
+              "with several outputs it lists those to keep, and '%.*s' is none of %s",
+              SPAN_EXCERPT(name), names.text);
+    return NULL;
 }
 
-static bool choose_stored(struct plan *plan, const char *store, struct error *error) {
+/* `entry` is OUTPUT or OUTPUT:NAME, and may be changed. */
+static bool store_output(struct plan *plan, char *entry, struct error *error) {
+    const char *own_name = strsep(&entry, ":");
+    struct output *output = find_output(plan, span_of(own_name), error);
+    if (!output)
+        return false;
+    if (output->stored)
+        return fail(error, ERROR_BAD_OPTION, "'%s' is listed twice", output->name);
+    output->stored = entry ? entry : own_name;
+    return array_name_check(output->stored, error);
+}
+
+/* A reply knows a stored output by the name that it is stored under. */
+static bool rename_stored(struct plan *plan, struct error *error) {
+    for (int index = 0; index < plan->output_count; index++) {
+        struct output *output = &plan->outputs[index];
+        if (output->stored)
+            output->name = output->stored;
+        for (int earlier = 0; earlier < index; earlier++)
+            if (strcmp(plan->outputs[earlier].name, output->name) == 0)
+                return fail(error, ERROR_BAD_OPTION, "two outputs would be named '%s'",
+                            output->name);
+    }
+    return true;
+}
+
+bool choose_stored(struct plan *plan, const char *store, const struct context *context) {
     if (plan->output_count == 1) {
         plan->outputs->stored = store;
-        return array_name_check(store, error);
+        return array_name_check(store, context->error);
     }
-    for (const char *at = store;; at++) {
-        at += strspn(at, " ");
-        const struct span name = {at, strcspn(at, ",")};
-        if (!store_output(plan, name, error))
+    char *entries = arena_string(context->arena, span_of(store), context->error);
+    if (!entries)
+        return false;
+    while (entries) {
+        char *entry = strsep(&entries, ",");
+        if (!store_output(plan, entry + strspn(entry, " "), context->error))
             return false;
-        at += name.size;
-        if (!*at)
-            return true;
     }
+    return rename_stored(plan, context->error);
 }
 
 /* The store takes over an output's memory, so that must be all its own. */
@@ -58,7 +81,7 @@ bool settle_outputs(struct plan *plan, struct arguments *arguments, struct named
     for (int index = 0; index < plan->output_count; index++)
         plan->outputs[index].name = results[index].name;
     const char *store = arguments->options.of[OPTION_STORE].text;
-    if (store && !choose_stored(plan, store, context->error))
+    if (store && !choose_stored(plan, store, context))
         return fail_within(context->error, "store: ");
 
     for (int index = 0; index < plan->output_count; index++) {

@@ -128,6 +128,21 @@ def test_a_loop_that_reads_at_every_step_sends_nothing_else(gpu):
     assert sum(b"dry_run" not in body for _, body in requests) == 50
 
 
+def test_a_loop_s_steps_have_one_text(gpu):
+    x = gpu.put(V)
+    with requests_of(gpu) as requests:
+        for _ in range(3):
+            x = x * 0.5
+            assert float(x.sum()) > 0
+    bodies = [body for _, body in requests if b"dry_run" not in body]
+    assert len(bodies) == 3 and len({body.partition(b'name="expr"')[2] for body in bodies}) == 1
+
+
+def test_an_output_is_stored_under_another_name(gpu):
+    values, indices = gpu.topk(V, 1, store="values:best")
+    assert (values.name, float(values[0]), indices.tolist()) == ("best", 1999, [1999])
+
+
 def test_a_loop_does_not_keep_its_operands(gpu):
     batch, total = np.ones(2**20), 0
     for _ in range(24):

@@ -172,6 +172,25 @@ def test_only_named_results_can_be_stored(start_daemon):
         daemon.run("nonzero", X, store="0")
 
 
+def test_outputs_can_be_stored_under_other_names(start_daemon):
+    daemon = start_daemon()
+    reply = daemon.post("/v1/eval?store=p:q,q:p", json={"expr": "p, q, r = 1, 2, 3; p, q, r"}).json
+    assert (reply["stored"], reply["result"]) == ({"q": "q", "p": "p"}, {"r": 3})
+    assert (daemon.fetch("p"), daemon.fetch("q")) == (2, 1)
+    daemon.run("nonzero", X, store="1:columns")
+    assert_exact(daemon.fetch("columns"), np.nonzero(X)[1])
+    for store, words in [
+        ("values:counts", "two outputs"),
+        ("values:v,counts:v", "two outputs"),
+        ("values:v,values:w", "twice"),
+        ("values:", "not an array's name"),
+        ("values:v:w", "not an array's name"),
+        ("value:v", "none of values, counts"),
+    ]:
+        with refused(400, None, "store", words):
+            daemon.run("unique", V, return_counts=True, store=store)
+
+
 def test_an_op_takes_the_parameters_of_its_function(daemon):
     assert_exact(daemon.run("round", X / 7, decimals=2).array, np.round(X / 7, 2))
     assert_exact(daemon.run("eye", n=3, k=1, dtype="int8").array, np.eye(3, k=1, dtype=np.int8))

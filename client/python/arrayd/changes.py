@@ -148,10 +148,12 @@ def change_by_job(
     client: "Client", op: str, fields: dict[str, Field], names: list[str], read: Origins, keep: Keep
 ) -> dict[str, Any]:
     """Sends a job that stores under `names` what it computes from `read`. Returns its outputs in
-    order: a node for each that was stored, and an array for each other."""
+    order: a node for each that was stored, and an array for each other. A name may be given as
+    OUTPUT:NAME."""
     # The daemon orders changes by when it first sees `store`. In the URL, that is before the body
     # has been sent.
-    path = f"/v1/{op}?store={urllib.parse.quote(','.join(names), safe='')}"
+    path = f"/v1/{op}?store={urllib.parse.quote(','.join(names), safe=',:')}"
+    names = [name.rpartition(":")[2] for name in names]
     return _change(client, "POST", path, fields, names, read, keep)
 
 

@@ -185,14 +185,9 @@ def _inputs(calls: Sequence[Call]) -> list[Node]:
 
 
 def _run_job(client: "Client", calls: list[Call], kept: list[Node], options: Options) -> None:
-    fetched: dict[str, Node] = {}
-    stored: dict[str, Node] = {}
-    for node in kept:
-        if node.comes_here:
-            fetched[f"r{len(fetched)}"] = node
-        else:
-            stored[scratch_name()] = node
-    outputs = fetched | stored
+    # The scratch names are not in the text, so that the daemon knows a program that comes again.
+    outputs = {f"r{number}": node for number, node in enumerate(kept)}
+    stored = {output: node for output, node in outputs.items() if not node.comes_here}
 
     def send() -> tuple[Program, dict[str, Any]]:
         program = Program(calls)
@@ -200,7 +195,9 @@ def _run_job(client: "Client", calls: list[Call], kept: list[Node], options: Opt
         if not stored:
             return program, client._exchange("POST", "/v1/eval", fields)[0]
         fields["ttl"] = SCRATCH_TTL
-        return program, change_by_job(client, "eval", fields, list(stored), NO_ORIGINS, Keep.CACHE)
+        is_alone = len(outputs) == 1  # and so has no name of its own
+        names = [scratch_name() if is_alone else f"{output}:{scratch_name()}" for output in stored]
+        return program, change_by_job(client, "eval", fields, names, NO_ORIGINS, Keep.CACHE)
 
     program, replies = restoring(client, _inputs(calls), send)
     for node in stored.values():
