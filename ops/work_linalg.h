@@ -10,14 +10,21 @@ enum decomposition_method {
     /* getrf. Writes the factors, the int64 row of the input that each of their rows stands for, and
      * that permutation's int8 sign. */
     DECOMPOSE_LU,
+    /* gesv: LU and then the X for which A X = B, up to ELIMINATION_MAX_SIDE. Reads A and B. Unlike
+     * the other methods' matrices, these three are row-major. */
+    DECOMPOSE_SOLVE,
+    /* The same, with the identity for B. */
+    DECOMPOSE_INVERT,
     /* potrf, of the lower triangle, which must be finite. Only that triangle of the output has a
      * meaning. Its fault is FAULT_INDEFINITE. */
     DECOMPOSE_CHOLESKY,
-    /* geqrf, of any shape. Writes R with the reflectors below it, and their factors tau. */
+    /* geqrf, of any shape. Writes R with the reflectors below it, and their factors tau. The
+     * largest element of each column should be near 1. */
     DECOMPOSE_QR,
     /* orgqr. Reads the outputs of DECOMPOSE_QR, and writes the first `q_columns` of Q. */
     DECOMPOSE_Q,
-    /* The fault of the rest is FAULT_DIVERGED. Without `vectors` they have one output. */
+    /* For the rest, a matrix's largest element should be near 1. Their fault is FAULT_DIVERGED.
+     * Without `vectors` they have one output. */
     /* syevd, of the lower triangle, which must be finite. Writes rising values, then vectors. */
     DECOMPOSE_EIGH,
     /* gesvd, of a matrix that must be finite. Writes falling values, U, and V's conjugate
@@ -35,8 +42,9 @@ struct decomposition {
     enum dtype dtype;
     int64_t batch, rows, columns;
     int64_t q_columns;   /* from the number of reflectors up to `rows` */
+    int64_t b_columns;   /* solve and invert */
     bool vectors;        /* eigh, svd and eig */
-    bool check_singular; /* LU: a pivot of zero is FAULT_SINGULAR */
+    bool check_singular; /* LU, solve and invert: a pivot of zero is FAULT_SINGULAR */
 };
 
 static inline int64_t reflector_count(const struct decomposition *work) {
@@ -62,9 +70,15 @@ static inline bool decomposition_is_spectral(const struct decomposition *work) {
            work->method == DECOMPOSE_EIG;
 }
 
+static inline bool decomposition_solves(const struct decomposition *work) {
+    return work->method == DECOMPOSE_SOLVE || work->method == DECOMPOSE_INVERT;
+}
+
 /* Whether the solver overwrites a matrix that is not one of the outputs. */
 static inline bool decomposition_needs_spare(const struct decomposition *work) {
-    return decomposition_is_spectral(work) && !(work->method == DECOMPOSE_EIGH && work->vectors);
+    if (work->method == DECOMPOSE_EIGH)
+        return !work->vectors;
+    return decomposition_is_spectral(work) || decomposition_solves(work);
 }
 
 static inline bool decomposition_reads_triangle(const struct decomposition *work) {
@@ -72,12 +86,19 @@ static inline bool decomposition_reads_triangle(const struct decomposition *work
 }
 
 enum {
-    JACOBI_MAX_SIDE = 32, /* the limit of cuSOLVER's batched eigh and svd */
+    ELIMINATION_MAX_SIDE = 32, /* ops/library/matrices.py knows this too */
+    JACOBI_MAX_SIDE = 32,      /* the limit of cuSOLVER's batched eigh and svd */
     BATCHED_MAX_SIDE = 256,
     BATCHED_MAX_ROWS = 4096
 };
 
-/* Whether a GPU takes all the matrices in one call, and not in a call for each. A batched
+/* Whether a GPU does all the work in one kernel of ours, with no library. */
+static inline bool decomposition_is_elimination(const struct decomposition *work) {
+    return decomposition_solves(work) ||
+           (work->method == DECOMPOSE_LU && work->rows <= ELIMINATION_MAX_SIDE);
+}
+
+/* Whether a GPU's library takes all the matrices in one call, and not in a call for each. A batched
  * routine gives each matrix few threads, so it pays only if there are many for their size. */
 static inline bool decomposition_is_batched(const struct decomposition *work) {
     if (work->batch == 1 || work->method == DECOMPOSE_EIG)

@@ -9,12 +9,17 @@
 #include "cpu/kernels.h"
 #include "cpu/linalg/lapack.h"
 
+enum {
+    COLUMNS_AT_ONCE = 128 /* of the right-hand sides */
+};
+
 /* The work for one matrix of the batch. */
 struct task {
     const struct decomposition *work;
     const struct buffers *buffers;
     struct lapack_work lapack;
-    void *spare; /* room for a matrix, if no output has that */
+    void *spare;   /* room for a matrix, if no output has that */
+    void *columns; /* room for some right-hand sides */
     int64_t index;
 };
 
@@ -31,6 +36,9 @@ static size_t divide_workspace(struct task *task, char *workspace) {
     lapack->integers = workspace_take(workspace, &used, lapack->integer_count * sizeof(int));
     task->spare =
         workspace_take(workspace, &used, decomposition_needs_spare(work) ? matrix_size(work) : 0);
+    task->columns = workspace_take(workspace, &used,
+                                   MIN(work->b_columns, COLUMNS_AT_ONCE) * work->rows *
+                                       dtype_size(work->dtype));
     return used;
 }
 
@@ -100,6 +108,48 @@ static enum fault lu(const struct task *task) {
     return is_singular && work->check_singular ? FAULT_SINGULAR : FAULT_NONE;
 }
 
+/* Transposes `rows` rows of `columns` elements. The strides are those of each side's rows. */
+static void transpose(size_t size, int rows, int columns, const char *from, int64_t from_stride,
+                      char *to, int64_t to_stride) {
+    for (int row = 0; row < rows; row++)
+        for (int column = 0; column < columns; column++)
+            memcpy(to + (column * to_stride + row) * size,
+                   from + (row * from_stride + column) * size, size);
+}
+
+static void set_identity(enum dtype dtype, int side, char *matrix) {
+    const size_t size = dtype_size(dtype);
+    const union element one = dtype_of_part(dtype) == DTYPE_FLOAT32 ? (union element){.float32 = 1}
+                                                                    : (union element){.float64 = 1};
+    memset(matrix, 0, size * side * side);
+    for (int row = 0; row < side; row++)
+        memcpy(matrix + size * row * (side + 1), &one, dtype_size(dtype_of_part(dtype)));
+}
+
+static enum fault solve(const struct task *task) {
+    const struct decomposition *work = task->work;
+    const int side = (int)work->rows;
+    const int64_t width = work->b_columns;
+    const size_t size = dtype_size(work->dtype), b_size = side * width * size;
+    int *pivots = task->lapack.integers;
+    char *x = output(task, 0, b_size);
+    transpose(size, side, side, input(task, 0, matrix_size(work)), side, task->spare, side);
+    if (lapack_getrf(work->dtype, side, task->spare, pivots) != 0) {
+        memset(x, 0, b_size);
+        return FAULT_SINGULAR;
+    }
+    if (work->method == DECOMPOSE_INVERT)
+        set_identity(work->dtype, side, x);
+    const char *b = work->method == DECOMPOSE_INVERT ? x : input(task, 1, b_size);
+    for (int64_t first = 0; first < width; first += COLUMNS_AT_ONCE) {
+        const int count = (int)MIN(COLUMNS_AT_ONCE, width - first);
+        transpose(size, side, count, b + first * size, width, task->columns, side);
+        lapack_getrs(work->dtype, side, task->spare, pivots, count, task->columns);
+        transpose(size, count, side, task->columns, side, x + first * size, width);
+    }
+    return FAULT_NONE;
+}
+
 static enum fault cholesky(const struct task *task) {
     const struct decomposition *work = task->work;
     void *factor = copy_matrix(task, output(task, 0, matrix_size(work)));
@@ -163,6 +213,9 @@ static enum fault decompose_one(const struct task *task) {
     switch (task->work->method) {
     case DECOMPOSE_LU:
         return lu(task);
+    case DECOMPOSE_SOLVE:
+    case DECOMPOSE_INVERT:
+        return solve(task);
     case DECOMPOSE_CHOLESKY:
         return cholesky(task);
     case DECOMPOSE_QR:
@@ -186,7 +239,8 @@ bool cpu_decomposition(const struct decomposition *work, const struct buffers *b
         /* An earlier fault may have left the bad values that caused this one. */
         if (*buffers->fault == FAULT_NONE)
             *buffers->fault = fault;
-        if (!poller_advance(poller, work->rows * MAX(work->columns, work->q_columns)))
+        if (!poller_advance(poller,
+                            work->rows * (MAX(work->columns, work->q_columns) + work->b_columns)))
             return false;
     }
     return true;

@@ -30,6 +30,8 @@ struct lapack_work lapack_work_needed(const struct decomposition *work) {
     const bool has_reals = dtype_is_complex(work->dtype);
     switch (work->method) {
     case DECOMPOSE_LU:
+    case DECOMPOSE_SOLVE:
+    case DECOMPOSE_INVERT:
         return (struct lapack_work){.integer_count = side};
     case DECOMPOSE_CHOLESKY:
         return (struct lapack_work){0};
@@ -53,6 +55,11 @@ struct lapack_work lapack_work_needed(const struct decomposition *work) {
 
 int lapack_getrf(enum dtype dtype, int side, void *a, int *pivots) {
     return EITHER(dtype, getrf, getrf, side, side, a, side, pivots);
+}
+
+int lapack_getrs(enum dtype dtype, int side, const void *lu, const int *pivots, int count,
+                 void *b) {
+    return EITHER(dtype, getrs, getrs, 'N', side, count, lu, side, pivots, b, side);
 }
 
 int lapack_potrf(enum dtype dtype, int side, void *a) {

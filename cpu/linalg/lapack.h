@@ -15,6 +15,7 @@ struct lapack_work {
 struct lapack_work lapack_work_needed(const struct decomposition *work);
 
 int lapack_getrf(enum dtype dtype, int side, void *a, int *pivots);
+int lapack_getrs(enum dtype dtype, int side, const void *lu, const int *pivots, int count, void *b);
 int lapack_potrf(enum dtype dtype, int side, void *a);
 int lapack_geqrf(enum dtype dtype, int rows, int columns, void *a, void *tau,
                  const struct lapack_work *work);

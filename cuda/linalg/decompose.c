@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/common.h"
+#include "cuda/linalg/defects.h"
 #include "cuda/linalg/routines.h"
 #include "cuda/linalg/steps.h"
 #include "cuda/linalg/typed.h"
@@ -13,6 +14,7 @@ enum {
     /* A batched Jacobi solver takes about a whole tile of workspace for a matrix of any size. */
     JACOBI_ELEMENTS = 2 * JACOBI_MAX_SIDE * JACOBI_MAX_SIDE,
     JACOBI_MOST_BATCHED = 8192,
+    WIDENED_SVD_MAX_SIDE = 512,
     /* Not far above these, cuSOLVER is reported to fail or to give wrong results. */
     EIGH_MAX_SIDE = 24576,
     SVD_MAX_SIDE = 16384
@@ -21,10 +23,23 @@ enum {
 struct part {
     struct routine_call call;
     const struct buffers *buffers;
+    const struct gpu *gpu;
     int64_t first; /* its first matrix's place in the batch */
-    void *pivots;
+    bool is_retry; /* cuda/linalg/defects.h says why */
+    unsigned *any_marked;
+    void *pivots, *spare_columns;
     void *spare_matrices, *spare_u, *spare_v; /* for what has no output to lie in */
+    void *wide_matrix, *wide_values, *wide_u, *wide_v;
 };
+
+/* For a matrix of moderate size, Jacobi's method is several times as fast as gesvd. In 32 bits its
+ * vectors are far less orthogonal, so it runs in 64, where a GPU is fast at that. */
+static bool is_widened_svd(const struct part *part) {
+    const struct decomposition *work = part->call.work;
+    return work->method == DECOMPOSE_SVD && work->vectors && !decomposition_is_batched(work) &&
+           dtype_of_part(work->dtype) == DTYPE_FLOAT32 && work->rows <= WIDENED_SVD_MAX_SIDE &&
+           part->gpu->attributes.float64_ratio == 2;
+}
 
 static int64_t most_in_part(const struct decomposition *work) {
     const int most = decomposition_is_spectral(work) ? JACOBI_MOST_BATCHED : MOST_BATCHED;
@@ -48,12 +63,17 @@ static size_t divide_workspace(struct part *part, char *workspace) {
     struct routine_call *call = &part->call;
     const struct decomposition *work = call->work;
     const size_t count = (size_t)most_in_part(work), matrices = count * matrix_size(work);
-    const bool is_jacobi_svd = work->method == DECOMPOSE_SVD && decomposition_is_batched(work);
+    const size_t columns = count * work->rows * dtype_size(work->dtype);
+    const size_t widening = is_widened_svd(part) ? 2 : 0;
+    const bool is_jacobi_svd =
+        widening || (work->method == DECOMPOSE_SVD && decomposition_is_batched(work));
     size_t used = 0;
     call->infos = workspace_take(workspace, &used, count * sizeof(int));
     call->addresses = workspace_take(workspace, &used, 2 * count * sizeof(void *));
-    call->reserved_size = library_size(work);
+    call->reserved_size = library_size(work) * MAX(widening, 1);
     call->reserved = workspace_take(workspace, &used, call->reserved_size);
+    part->any_marked = workspace_take(workspace, &used, sizeof *part->any_marked);
+    part->spare_columns = workspace_take(workspace, &used, work->vectors ? columns : 0);
     part->pivots = workspace_take(
         workspace, &used, work->method == DECOMPOSE_LU ? count * work->rows * sizeof(int64_t) : 0);
     part->spare_matrices =
@@ -61,6 +81,10 @@ static size_t divide_workspace(struct part *part, char *workspace) {
     part->spare_u =
         workspace_take(workspace, &used, is_jacobi_svd && !work->vectors ? matrices : 0);
     part->spare_v = workspace_take(workspace, &used, is_jacobi_svd ? matrices : 0);
+    part->wide_matrix = workspace_take(workspace, &used, widening * matrices);
+    part->wide_values = workspace_take(workspace, &used, widening * columns);
+    part->wide_u = workspace_take(workspace, &used, widening * matrices);
+    part->wide_v = workspace_take(workspace, &used, widening * matrices);
     return used;
 }
 
@@ -77,8 +101,9 @@ bool cuda_decomposition_fits(const struct decomposition *work, struct error *err
 }
 
 size_t cuda_decomposition_workspace(const struct gpu *gpu, const struct decomposition *work) {
-    (void)gpu;
-    return divide_workspace(&(struct part){.call.work = work}, NULL);
+    return decomposition_is_elimination(work)
+               ? 0
+               : divide_workspace(&(struct part){.call.work = work, .gpu = gpu}, NULL);
 }
 
 /* The part's place in an input or an output in which each matrix has `size` bytes. */
@@ -130,9 +155,53 @@ static bool cholesky(struct part *part, struct error *error) {
            routine_potrf(&part->call, error) && report_failures(part, FAULT_INDEFINITE, error);
 }
 
+static bool clear(const struct part *part, void *memory, size_t size, struct error *error) {
+    return cuda_ok(cudaMemsetAsync(memory, 0, size, part->call.stream->handle), "clearing memory",
+                   error);
+}
+
+/* Waits for the stream, to learn whether any matrix of the part is marked as wrong. */
+static bool find_marks(const struct part *part, unsigned *found, struct error *error) {
+    const struct routine_call *call = &part->call;
+    struct gpu_stream *stream = call->stream;
+    /* The first wait lets the thread sleep, where the copy would have it spin. */
+    return clear(part, part->any_marked, sizeof *found, error) &&
+           check_infos(stream, call->infos, call->count,
+                       (struct fault_report){part->any_marked, FAULT_DIVERGED}, error) &&
+           gpu_wait(&stream->base, false, error) &&
+           cuda_ok(cudaMemcpyAsync(found, part->any_marked, sizeof *found, cudaMemcpyDeviceToHost,
+                                   stream->handle),
+                   "checking a solver", error) &&
+           gpu_wait(&stream->base, true, error);
+}
+
+/* Runs `attempt`, and runs it again if it marks any matrix. The others get the same bits twice. */
+static bool with_retry(struct part *part, bool (*attempt)(struct part *, struct error *),
+                       struct error *error) {
+    unsigned any_marked;
+    part->is_retry = false;
+    if (!attempt(part, error) || !find_marks(part, &any_marked, error))
+        return false;
+    part->is_retry = any_marked;
+    return !part->is_retry ||
+           (gpu_may_go_on(part->call.stream, part->buffers, error) && attempt(part, error));
+}
+
+static bool perturb_if_retry(const struct part *part, struct error *error) {
+    const struct routine_call *call = &part->call;
+    return !part->is_retry || perturb_marked(call->stream, call->work, call->count, call->matrices,
+                                             call->infos, error);
+}
+
+/* NaN in a matrix marks it both times, and is no fault. */
 static bool qr(struct part *part, struct error *error) {
-    return copy_to_first_output(part, error) &&
-           routine_geqrf(&part->call, output(part, 1, tau_size(part->call.work)), error);
+    const struct routine_call *call = &part->call;
+    void *taus = output(part, 1, tau_size(call->work));
+    return copy_to_first_output(part, error) && perturb_if_retry(part, error) &&
+           routine_geqrf(call, taus, error) &&
+           clear(part, call->infos, call->count * sizeof *call->infos, error) &&
+           mark_bad_reflectors(call->stream, call->work, call->count, call->matrices, taus,
+                               call->infos, error);
 }
 
 static bool form_q(struct part *part, struct error *error) {
@@ -148,8 +217,7 @@ static bool form_q(struct part *part, struct error *error) {
     cudaStream_t handle = call->stream->handle;
     return cuda_ok(cudaMemcpyAsync(q, packed, reflectors_size, cudaMemcpyDeviceToDevice, handle),
                    "copying reflectors", error) &&
-           cuda_ok(cudaMemsetAsync(q + reflectors_size, 0, q_size - reflectors_size, handle),
-                   "clearing Q", error) &&
+           clear(part, q + reflectors_size, q_size - reflectors_size, error) &&
            routine_orgqr(call, taus, error);
 }
 
@@ -158,14 +226,39 @@ static void *vectors_output(const struct part *part, int position) {
     return work->vectors ? output(part, position, matrix_size(work)) : NULL;
 }
 
+static bool widened_gesvdj(const struct part *part, void *values, void *u, void *v,
+                           struct error *error) {
+    const struct decomposition *work = part->call.work;
+    struct gpu_stream *stream = part->call.stream;
+    struct decomposition wide_work = *work;
+    wide_work.dtype = dtype_is_complex(work->dtype) ? DTYPE_COMPLEX128 : DTYPE_FLOAT64;
+    struct routine_call wide = part->call;
+    wide.work = &wide_work;
+    wide.matrices = part->wide_matrix;
+    return widen(stream, matrix_size(work), part->call.matrices, wide.matrices, error) &&
+           routine_gesvdj(&wide, part->wide_values, part->wide_u, part->wide_v, error) &&
+           narrow(stream, work->rows * sizeof(float), part->wide_values, values, error) &&
+           narrow(stream, matrix_size(work), part->wide_u, u, error) &&
+           narrow(stream, matrix_size(work), part->wide_v, v, error);
+}
+
 static bool svd(const struct part *part, void *values, struct error *error) {
     const struct routine_call *call = &part->call;
     void *u = vectors_output(part, 1), *vh = vectors_output(part, 2);
-    if (!decomposition_is_batched(call->work))
+    if (!decomposition_is_batched(call->work) && !is_widened_svd(part))
         return routine_gesvd(call, values, u, vh, error);
-    return routine_gesvdj(call, values, u ? u : part->spare_u, part->spare_v, error) &&
-           (!vh ||
-            conjugate_transpose(call->stream, call->work, call->count, part->spare_v, vh, error));
+    const bool queued = is_widened_svd(part) ? widened_gesvdj(part, values, u, part->spare_v, error)
+                                             : routine_gesvdj(call, values, u ? u : part->spare_u,
+                                                              part->spare_v, error);
+    return queued && (!vh || conjugate_transpose(call->stream, call->work, call->count,
+                                                 part->spare_v, vh, error));
+}
+
+static bool check_vectors(const struct part *part, int position, struct error *error) {
+    const struct routine_call *call = &part->call;
+    return !call->work->vectors ||
+           mark_bad_vectors(call->stream, call->work, call->count, vectors_output(part, position),
+                            part->spare_columns, call->infos, error);
 }
 
 static bool spectrum(struct part *part, struct error *error) {
@@ -174,13 +267,14 @@ static bool spectrum(struct part *part, struct error *error) {
     void *values = output(part, 0, work->rows * spectrum_value_size(work));
     void *matrices =
         decomposition_needs_spare(work) ? part->spare_matrices : vectors_output(part, 1);
-    if (!copy_checked(part, matrices, FAULT_DIVERGED, error))
+    if (!copy_checked(part, matrices, FAULT_DIVERGED, error) || !perturb_if_retry(part, error))
         return false;
-    const bool queued = work->method == DECOMPOSE_EIGH ? routine_syevd(call, values, error)
-                        : work->method == DECOMPOSE_SVD
-                            ? svd(part, values, error)
-                            : routine_geev(call, values, vectors_output(part, 1), error);
-    return queued && report_failures(part, FAULT_DIVERGED, error);
+    if (work->method == DECOMPOSE_EIGH)
+        return routine_syevd(call, values, error) && check_vectors(part, 1, error);
+    if (work->method == DECOMPOSE_SVD)
+        return svd(part, values, error) && check_vectors(part, 1, error) &&
+               check_vectors(part, 2, error);
+    return routine_geev(call, values, vectors_output(part, 1), error);
 }
 
 static bool decompose_part(struct part *part, struct error *error) {
@@ -190,22 +284,28 @@ static bool decompose_part(struct part *part, struct error *error) {
     case DECOMPOSE_CHOLESKY:
         return cholesky(part, error);
     case DECOMPOSE_QR:
-        return qr(part, error);
+        return with_retry(part, qr, error);
     case DECOMPOSE_Q:
         return form_q(part, error);
     case DECOMPOSE_EIGH:
     case DECOMPOSE_SVD:
     case DECOMPOSE_EIG:
-        return spectrum(part, error);
+        return with_retry(part, spectrum, error) && report_failures(part, FAULT_DIVERGED, error);
+    case DECOMPOSE_SOLVE:
+    case DECOMPOSE_INVERT:
+        break;
     }
     __builtin_unreachable();
 }
 
 bool cuda_decomposition(struct gpu_stream *stream, const struct decomposition *work,
                         const struct buffers *buffers, struct error *error) {
+    if (decomposition_is_elimination(work))
+        return eliminate(stream, work, buffers, error);
     struct part part = {
         .call = {.stream = stream, .solver = solver_of(stream, error), .work = work},
-        .buffers = buffers};
+        .buffers = buffers,
+        .gpu = stream->gpu};
     if (!part.call.solver)
         return false;
     divide_workspace(&part, buffers->workspace);

@@ -34,6 +34,12 @@ static bool finish(const struct routine_call *call, struct library_memory *memor
     TYPED((call)->work->dtype, (call)->solver->dn, real_name, complex_name,                        \
           (call)->solver->handle, __VA_ARGS__)
 
+/* The same, for a call that has one of the two 64-bit types. */
+#define WIDE_ROUTINE(call, name, ...)                                                              \
+    ((call)->work->dtype == DTYPE_FLOAT64                                                          \
+         ? (call)->solver->dnD##name((call)->solver->handle, __VA_ARGS__)                          \
+         : (call)->solver->dnZ##name((call)->solver->handle, __VA_ARGS__))
+
 static bool take_elements(const struct routine_call *call, int count, struct library_memory *memory,
                           struct error *error) {
     *memory = (struct library_memory){.device_size = count * dtype_size(call->work->dtype)};
@@ -190,8 +196,8 @@ bool routine_gesvd(const struct routine_call *call, void *values, void *u, void 
                            type, vh, side, type);
 }
 
-bool routine_gesvdj(const struct routine_call *call, void *values, void *u, void *v,
-                    struct error *error) {
+static bool gesvdj_batched(const struct routine_call *call, void *values, void *u, void *v,
+                           struct error *error) {
     const cusolverEigMode_t mode = vector_mode(call->work);
     const int side = (int)call->work->rows;
     gesvdjInfo_t defaults = call->solver->svd_defaults;
@@ -207,6 +213,23 @@ bool routine_gesvdj(const struct routine_call *call, void *values, void *u, void
                                 call->matrices, side, values, u, side, v, side, memory.device,
                                 needed, call->infos, defaults, call->count),
                   "gesvdjBatched", error);
+}
+
+bool routine_gesvdj(const struct routine_call *call, void *values, void *u, void *v,
+                    struct error *error) {
+    if (decomposition_is_batched(call->work))
+        return gesvdj_batched(call, values, u, v, error);
+    const struct solver *solver = call->solver;
+    const int side = (int)call->work->rows, economy = 0;
+    struct library_memory memory;
+    int needed;
+#define GESVDJ(suffix, ...)                                                                        \
+    WIDE_ROUTINE(call, gesvdj##suffix, vector_mode(call->work), economy, side, side,               \
+                 call->matrices, side, values, u, side, v, side, __VA_ARGS__, solver->widened_svd)
+    return solver_ok(GESVDJ(_bufferSize, &needed), "gesvdj", error) &&
+           take_elements(call, needed, &memory, error) &&
+           finish(call, &memory, GESVDJ(, memory.device, needed, call->infos), "gesvdj", error);
+#undef GESVDJ
 }
 
 bool routine_geev(const struct routine_call *call, void *values, void *vectors,

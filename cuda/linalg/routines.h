@@ -31,7 +31,7 @@ bool routine_gesvd(const struct routine_call *call, void *values, void *u, void 
 bool routine_geev(const struct routine_call *call, void *values, void *vectors,
                   struct error *error);
 
-/* This is always batched. It writes V, and not its conjugate transpose, and needs room for the
- * vectors even where they are not wanted. */
+/* This writes V, and not its conjugate transpose, and needs room for the vectors even where they
+ * are not wanted. Unless it is batched, it takes only 64-bit types, and is exact to 32 bits. */
 bool routine_gesvdj(const struct routine_call *call, void *values, void *u, void *v,
                     struct error *error);

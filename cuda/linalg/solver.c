@@ -5,6 +5,8 @@
 #include "cuda/common/library.h"
 #include "cuda/jit/load_gate.h"
 
+#define WIDENED_SVD_TOLERANCE 1e-10
+
 enum {
     SVD_SWEEPS = 400 /* the default of 100 is too few for some ill-conditioned matrices */
 };
@@ -38,12 +40,18 @@ static bool create_handles(struct solver *solver, struct load_gate *gate, struct
            solver_ok(solver->dnCreateParams(&solver->defaults), what, error) &&
            solver_ok(solver->dnCreateSyevjInfo(&solver->eigh_defaults), what, error) &&
            solver_ok(solver->dnCreateGesvdjInfo(&solver->svd_defaults), what, error) &&
-           solver_ok(solver->dnXgesvdjSetMaxSweeps(solver->svd_defaults, SVD_SWEEPS), what, error);
+           solver_ok(solver->dnXgesvdjSetMaxSweeps(solver->svd_defaults, SVD_SWEEPS), what,
+                     error) &&
+           solver_ok(solver->dnCreateGesvdjInfo(&solver->widened_svd), what, error) &&
+           solver_ok(solver->dnXgesvdjSetTolerance(solver->widened_svd, WIDENED_SVD_TOLERANCE),
+                     what, error);
 }
 
 void solver_close(struct solver *solver) {
     if (!solver)
         return;
+    if (solver->widened_svd)
+        (void)solver->dnDestroyGesvdjInfo(solver->widened_svd);
     if (solver->svd_defaults)
         (void)solver->dnDestroyGesvdjInfo(solver->svd_defaults);
     if (solver->eigh_defaults)

@@ -21,7 +21,8 @@
     X(Create) X(Destroy) X(SetStream) X(CreateParams) X(DestroyParams)                             \
     X(CreateSyevjInfo) X(DestroySyevjInfo) X(CreateGesvdjInfo) X(DestroyGesvdjInfo)                \
     WITH_SIZE(X, Xgetrf) WITH_SIZE(X, Xpotrf) WITH_SIZE(X, Xgeqrf)                                 \
-    WITH_SIZE(X, Xsyevd) WITH_SIZE(X, Xgesvd) X(XgesvdjSetMaxSweeps)                               \
+    WITH_SIZE(X, Xsyevd) WITH_SIZE(X, Xgesvd) X(XgesvdjSetMaxSweeps) X(XgesvdjSetTolerance)        \
+    WITH_SIZE(X, Dgesvdj) WITH_SIZE(X, Zgesvdj)                                                    \
     X(SpotrfBatched) X(DpotrfBatched) X(CpotrfBatched) X(ZpotrfBatched)                            \
     FOUR_WITH_SIZES(X, orgqr, ungqr) FOUR_WITH_SIZES(X, syevj, heevj)                              \
     FOUR_WITH_SIZES(X, syevjBatched, heevjBatched)                                                 \
@@ -40,6 +41,7 @@ struct solver {
     cusolverDnParams_t defaults;
     syevjInfo_t eigh_defaults;
     gesvdjInfo_t svd_defaults;
+    gesvdjInfo_t widened_svd; /* stops once the result is exact to 32 bits */
 };
 
 /* The stream's solver, which is made at its first use, bound to the stream's current handle. */

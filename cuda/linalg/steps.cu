@@ -1,33 +1,8 @@
 #include "cuda/common/each.cuh"
+#include "cuda/linalg/numbers.cuh"
 #include "cuda/linalg/steps.h"
 
 namespace {
-
-template <typename Real>
-__device__ Real conjugate(Real x) {
-    return x;
-}
-
-template <typename Real>
-__device__ cuda::std::complex<Real> conjugate(cuda::std::complex<Real> z) {
-    return conj(z);
-}
-
-template <typename Real>
-__device__ bool is_finite(Real x) {
-    return isfinite(x);
-}
-
-template <typename Real>
-__device__ bool is_finite(cuda::std::complex<Real> z) {
-    return is_finite(z.real()) && is_finite(z.imag());
-}
-
-/* The word is in host memory. All threads store the same value, so they need no atomics. */
-__device__ void raise_fault(struct fault_report report) {
-    if (*report.word == FAULT_NONE)
-        *report.word = report.fault;
-}
 
 template <typename Number>
 struct finite_copy {
@@ -153,6 +128,15 @@ struct substitution {
     }
 };
 
+template <typename From, typename To>
+bool convert(struct gpu_stream *stream, int64_t count, const void *from, void *to,
+             struct error *error) {
+    const auto convert_one = [=] __device__(int64_t item) {
+        static_cast<To *>(to)[item] = static_cast<To>(static_cast<const From *>(from)[item]);
+    };
+    return launch_each(stream, "converting matrices", count, convert_one, error);
+}
+
 } // namespace
 
 bool list_addresses(struct gpu_stream *stream, const void *first, size_t step, int64_t count,
@@ -229,6 +213,16 @@ bool conjugate_transpose(struct gpu_stream *stream, const struct decomposition *
                                       static_cast<Number *>(to)};
         return launch_each(stream, "transposing", count * work->rows * work->rows, move, error);
     });
+}
+
+bool widen(struct gpu_stream *stream, size_t size, const void *from, void *to,
+           struct error *error) {
+    return convert<float, double>(stream, size / sizeof(float), from, to, error);
+}
+
+bool narrow(struct gpu_stream *stream, size_t size, const void *from, void *to,
+            struct error *error) {
+    return convert<double, float>(stream, size / sizeof(float), from, to, error);
 }
 
 bool substitute(struct gpu_stream *stream, const struct triangular_solve *work,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cuda/kernels.h"
+#include "cuda/linalg/fault.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -11,13 +12,6 @@ extern "C" {
 /* A batched routine takes a list of addresses, in device memory. */
 bool list_addresses(struct gpu_stream *stream, const void *first, size_t step, int64_t count,
                     void **list, struct error *error);
-
-/* Where a kernel reports bad values, and as what. An earlier fault is kept, since it may have left
- * the values that caused this one. */
-struct fault_report {
-    unsigned *word;
-    enum fault fault;
-};
 
 /* Copies what the decomposition reads of each matrix, and zeroes the rest. NaN and infinity are
  * reported, and become zeros too. */
@@ -44,6 +38,16 @@ bool form_small_qs(struct gpu_stream *stream, const struct decomposition *work, 
 
 bool conjugate_transpose(struct gpu_stream *stream, const struct decomposition *work, int64_t count,
                          const void *from, void *to, struct error *error);
+
+/* From 32-bit floats to 64-bit ones, real or complex, and back. `size` is the bytes of the former.
+ */
+bool widen(struct gpu_stream *stream, size_t size, const void *from, void *to, struct error *error);
+bool narrow(struct gpu_stream *stream, size_t size, const void *from, void *to,
+            struct error *error);
+
+/* All of the work for which decomposition_is_elimination holds. */
+bool eliminate(struct gpu_stream *stream, const struct decomposition *work,
+               const struct buffers *buffers, struct error *error);
 
 enum {
     SUBSTITUTION_MAX_SIDE = 32

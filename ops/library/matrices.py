@@ -12,7 +12,7 @@ from . import core
 from .annotations import Array, DType
 from .errors import type_error, value_error
 from .memory_order import copied
-from .reducing import conjugated, is_inexact, part_dtype
+from .reducing import conjugated, is_complex, is_inexact, part_dtype
 
 # Shapes and types.
 
@@ -53,7 +53,48 @@ def adjoint(a: Array) -> Array:
     return conjugated(a.mT)
 
 
+# Scaling. A power of two rounds nothing, and keeps squares in range where LAPACK would see to that
+# by itself and cuSOLVER does not.
+
+
+def _exponent(a: Array, axes: Any) -> Array:
+    """Of the largest element along these axes, which are kept."""
+    most = -np.finfo(part_dtype(a.dtype)).minexp
+    return np.clip(core.floor(core.log2(core.vector_norm(a, axes, True, np.inf))), -most, most)
+
+
+def scaled_into_range(a: Array) -> tuple[Array, Array]:
+    """Each matrix with its largest element brought near 1, and the factor that undoes that, with an
+    axis of length 1 in place of the matrix's two."""
+    exponent = _exponent(a, (-2, -1))
+    return a * core.exp2(-exponent), core.exp2(exponent)[..., 0]
+
+
+def _balancing_factors(a: Array, axis: int) -> Array:
+    limit = -np.finfo(part_dtype(a.dtype)).minexp // 8
+    exponent = _exponent(a, axis)
+    return core.exp2(np.clip(exponent, -limit, limit) - exponent)
+
+
+def balanced(a: Array) -> tuple[Array, Array, Array]:
+    """With huge and tiny columns and rows made moderate, and the factors that the rows and the
+    columns got. The LU of a complex matrix needs it, since it squares the pivots."""
+    columns = _balancing_factors(a, -2)
+    a = a * columns
+    rows = _balancing_factors(a, -1)
+    return a * rows, rows, columns
+
+
 # LU.
+
+
+def is_small(a: Array) -> bool:
+    """Whether core.solve_small and core.invert_small take it."""
+    return a.shape[-1] <= 32
+
+
+def needs_balancing(a: Array) -> bool:
+    return is_complex(a) and not is_small(a)
 
 
 def pivots(lu: Array) -> Array:
@@ -70,42 +111,36 @@ def substitute(lu: Array, b: Array) -> Array:
     return core.solve_triangular(lu, core.solve_triangular(lu, b, lower=True, unit_diagonal=True))
 
 
-def invert(lu: Array, permutation: Array) -> Array:
+def _invert(a: Array, check_singular: bool) -> tuple[Array, Array]:
+    lu, permutation, _ = core.lu(a, check_singular=check_singular)
     permuted_identity = permutation[..., None] == core.arange(stop=lu.shape[-1])
-    return substitute(lu, core.astype(permuted_identity, lu.dtype))
+    return substitute(lu, core.astype(permuted_identity, lu.dtype)), lu
+
+
+def invert(a: Array, check_singular: bool) -> tuple[Array, Array]:
+    """The inverse, and LU factors that have a pivot of zero if there is none."""
+    if not needs_balancing(a):
+        return _invert(a, check_singular)
+    a, rows, columns = balanced(a)
+    inverse, lu = _invert(a, check_singular)
+    return inverse * rows.mT * columns.mT, lu
 
 
 # QR.
 
 
-def triangularize(a: Array, q_columns: int) -> tuple[Array, Array]:
-    """Q with that many columns, which may be none, and R with at least as many rows.
-
-    A Householder reflection needs a column's length, and cuSOLVER does not promise that the sum of
-    its squares stays in range. So each column is first brought near 1 by a power of two. That
-    rounds nothing and leaves Q as it is, and R's columns are scaled back.
-    """
-    most = -np.finfo(part_dtype(a.dtype)).minexp
-    largest = core.vector_norm(a, -2, True, np.inf)
-    exponent = np.clip(core.floor(core.log2(largest)), -most, most)
+def reflect(a: Array, q_columns: int) -> tuple[Array, Array, Array, Array]:
+    """As core.qr, and then the factors by which R's columns must be multiplied. Each column is
+    first brought near 1, which leaves Q and the reflectors as they are."""
+    exponent = _exponent(a, -2)
     # The primitive reads column by column, so scaling the transpose spares it a copy.
     columns = a.mT * core.exp2(-exponent).mT
-    q, packed, _ = core.qr(columns.mT, q_columns=q_columns)
+    q, packed, tau = core.qr(columns.mT, q_columns=q_columns)
+    return q, packed, tau, core.exp2(exponent)
+
+
+def triangularize(a: Array, q_columns: int) -> tuple[Array, Array]:
+    """Q with that many columns, which may be none, and R with at least as many rows."""
+    q, packed, _, factors = reflect(a, q_columns)
     rows = max(q_columns, min(a.shape[-2:]))
-    return q, np.triu(packed[..., :rows, :] * core.exp2(exponent))
-
-
-# Eigenvalues and singular values.
-
-
-def scaled_into_range(a: Array) -> tuple[Array, Array]:
-    """Each matrix, scaled by a power of two if it is huge or tiny, and the factor that undoes that,
-    with an axis of length 1 in place of the matrix's two.
-
-    LAPACK does this by itself. cuSOLVER does not, and can crash when a square overflows.
-    """
-    most = -np.finfo(part_dtype(a.dtype)).minexp
-    largest = core.vector_norm(a, (-2, -1), True, np.inf)
-    exponent = np.clip(core.floor(core.log2(largest)), -most, most)
-    excess = exponent - np.clip(exponent, -(most // 8), most // 8)
-    return a * core.exp2(-excess), core.exp2(excess)[..., 0]
+    return q, np.triu(packed[..., :rows, :] * factors)

@@ -27,7 +27,8 @@ static double memory_seconds(double elements, enum dtype dtype, const struct rat
 }
 
 static double element_count(const struct decomposition *work) {
-    const int64_t columns = work->method == DECOMPOSE_Q ? work->q_columns : work->columns;
+    const int64_t columns =
+        work->method == DECOMPOSE_Q ? work->q_columns : work->columns + work->b_columns;
     return (double)work->batch * (double)work->rows * (double)columns;
 }
 
@@ -38,6 +39,8 @@ static double flops_factor(const struct decomposition *work) {
         return 2.0 / 3;
     case DECOMPOSE_CHOLESKY:
         return 1.0 / 3;
+    case DECOMPOSE_SOLVE:
+    case DECOMPOSE_INVERT:
     case DECOMPOSE_QR:
     case DECOMPOSE_Q:
         return 2;
@@ -60,7 +63,8 @@ double decomposition_seconds(const struct decomposition *work, const struct rate
     const double side = (double)reflector_count(work), elements = element_count(work);
     /* A spectral solver begins with a reduction that cannot be blocked. */
     const double passes = 2 + side / (decomposition_is_spectral(work) ? 6 : PANEL_COLUMNS);
-    const double calls = decomposition_is_batched(work) ? 1 : (double)work->batch;
+    const bool is_one_call = decomposition_is_elimination(work) || decomposition_is_batched(work);
+    const double calls = is_one_call ? 1 : (double)work->batch;
     return fmax(arithmetic_seconds(decomposition_flops(work), work->dtype, rates),
                 memory_seconds(elements * passes, work->dtype, rates)) +
            elements * STEPS_PER_ELEMENT / rates->elements_per_second +

@@ -1,4 +1,4 @@
-/* The decompositions and the triangular solve, from which the library composes numpy.linalg. Each
+/* The decompositions and the solvers, from which the library composes numpy.linalg. Each
  * takes a stack of matrices in its last two axes. Backends decompose column-major matrices, so
  * those are transposed here, on the way in and on the way out. */
 #include <inttypes.h>
@@ -173,22 +173,56 @@ const struct value *rule_spectrum(struct graph *graph, struct op_call *call) {
                                                                                    : NULL;
 }
 
+/* The matrices and the right-hand sides of a @ x = b. */
+static bool check_systems(struct graph *graph, struct named_value a, struct named_value b) {
+    if (!check_matrices(graph, a, true) || !check_matrices(graph, b, false))
+        return false;
+    struct error *error = graph->context->error;
+    if (a.value->dtype != b.value->dtype)
+        return fail(error, ERROR_TYPE_MISMATCH, "%s is %s and %s is %s, but they must be alike",
+                    a.name, dtype_name(a.value->dtype), b.name, dtype_name(b.value->dtype));
+    struct shape shape = a.value->shape;
+    shape.dims[shape.rank - 1] = b.value->shape.dims[b.value->shape.rank - 1];
+    if (shape_equal(&shape, &b.value->shape))
+        return true;
+    error_set(error, ERROR_SHAPE_MISMATCH, "they may differ only in their last axis");
+    explain_shapes(graph, a, b);
+    return false;
+}
+
+/* The solutions have the shape of the last operand. */
+static const struct value *solve_small(struct graph *graph, const struct op_call *call, int count) {
+    struct decomposition work = decomposition_of(call);
+    if (work.rows > ELIMINATION_MAX_SIDE)
+        return refuse(graph, ERROR_SHAPE_MISMATCH, "%s may have at most %d rows",
+                      call->operands[0].name, ELIMINATION_MAX_SIDE);
+    const struct shape *shape = &call->operands[count - 1].value->shape;
+    work.b_columns = shape->dims[shape->rank - 1];
+    work.check_singular = true;
+    const struct value *inputs[2];
+    for (int index = 0; index < count; index++)
+        inputs[index] = graph_dense(graph, call->operands[index].value);
+    const struct value *x =
+        graph_run(graph, &(struct work){WORK_DECOMPOSITION, .decomposition = work}, count, inputs,
+                  graph_array(graph, work.dtype, shape));
+    return graph_may_fault(x, (struct fault_cause){.kind = CAUSE_SINGULAR});
+}
+
+const struct value *rule_solve_small(struct graph *graph, struct op_call *call) {
+    return check_systems(graph, call->operands[0], call->operands[1]) ? solve_small(graph, call, 2)
+                                                                      : NULL;
+}
+
+const struct value *rule_invert_small(struct graph *graph, struct op_call *call) {
+    return check_matrices(graph, call->operands[0], true) ? solve_small(graph, call, 1) : NULL;
+}
+
 const struct value *rule_solve_triangular(struct graph *graph, struct op_call *call) {
     const struct named_value a = call->operands[0], b = call->operands[1];
-    if (!check_matrices(graph, a, true) || !check_matrices(graph, b, false))
+    if (!check_systems(graph, a, b))
         return NULL;
-    if (a.value->dtype != b.value->dtype)
-        return refuse(graph, ERROR_TYPE_MISMATCH, "%s is %s and %s is %s, but they must be alike",
-                      a.name, dtype_name(a.value->dtype), b.name, dtype_name(b.value->dtype));
-    struct shape shape = a.value->shape;
+    const struct shape shape = b.value->shape;
     const int last = shape.rank - 1;
-    shape.dims[last] = b.value->shape.dims[b.value->shape.rank - 1];
-    if (!shape_equal(&shape, &b.value->shape)) {
-        error_set(graph->context->error, ERROR_SHAPE_MISMATCH,
-                  "they may differ only in their last axis");
-        explain_shapes(graph, a, b);
-        return NULL;
-    }
     const union option_value *options = call->options->of;
     const struct triangular_solve work = {.dtype = a.value->dtype,
                                           .batch = shape_count_between(&shape, 0, last - 1),

@@ -19,7 +19,8 @@ op_rule rule_identity, rule_reshape, rule_transpose, rule_take, rule_concatenate
 op_rule rule_mask_offsets, rule_compact, rule_mask_positions;
 op_rule rule_scatter;
 op_rule rule_searchsorted;
-op_rule rule_lu, rule_cholesky, rule_qr, rule_spectrum, rule_solve_triangular;
+op_rule rule_lu, rule_cholesky, rule_qr, rule_spectrum;
+op_rule rule_solve_triangular, rule_solve_small, rule_invert_small;
 op_rule rule_fft;
 op_rule rule_arange, rule_full, rule_eye, rule_random;
 

@@ -1,6 +1,10 @@
 """Matrices that are hard to factorise, and checks that hold whatever signs a solver chooses."""
 
+import traceback
+
 import numpy as np
+
+from harness import ReplyError
 
 TYPES = ["float32", "float64", "complex64", "complex128"]
 
@@ -37,27 +41,71 @@ def extremes(dtype):
 
 
 def invertible(dtype, shape):
-    """A random matrix, an ill-conditioned one, a huge one and a tiny one; or stacks of each."""
+    """Matrices, or stacks of them, by name."""
     values = np.geomspace(1, 1000 * epsilon(dtype), min(shape[-2:]))
     plain = normal(dtype, *shape)
-    scaled = [plain * scale for scale in extremes(dtype)]
-    return [plain, with_singular_values(dtype, shape, values), *scaled]
+    huge, tiny = extremes(dtype)
+    return {
+        "random": plain,
+        "ill-conditioned": with_singular_values(dtype, shape, values),
+        "huge": plain * huge,
+        "tiny": plain * tiny,
+    }
+
+
+def with_outlier(dtype, shape):
+    """The first row and column, but for their corner, are so small that their squares are
+    subnormal. A Gaussian kernel's matrix is like that if one point lies far from the rest."""
+    a = normal(dtype, *shape)
+    small = (100 * float(np.finfo(dtype).smallest_subnormal)) ** 0.5
+    a[..., :1, 1:] *= small
+    a[..., 1:, :1] *= small
+    return a
+
+
+def nearly_dependent(dtype, shape):
+    """The second column is a multiple of the first, but for such small elements."""
+    a = with_outlier(dtype, shape)
+    a[..., :1, 1:2] = 1
+    a[..., 1:, 1:2] = a[..., 1:, :1]
+    a[..., 1:, :1] = 0
+    return a
 
 
 def hard(dtype, shape):
-    """Those, and degenerate ones: of rank one, zero, and with all singular values equal."""
-    equal = with_singular_values(dtype, shape, 3)
-    return [*invertible(dtype, shape), np.ones(shape, dtype), np.zeros(shape, dtype), equal]
+    """Those, and degenerate ones."""
+    return invertible(dtype, shape) | {
+        "ones": np.ones(shape, dtype),
+        "zero": np.zeros(shape, dtype),
+        "isometric": with_singular_values(dtype, shape, 3),
+        "outlier": with_outlier(dtype, shape),
+        "nearly dependent": nearly_dependent(dtype, shape),
+    }
 
 
-def each(daemon, expression, matrices, **operands):
-    """Evaluates an expression of `a` for each matrix, in one request. Gives each matrix with its
-    results."""
+def check_each(daemon, expression, groups, check, **operands):
+    """Evaluates an expression of `a` for each named matrix, in one request for each group of one
+    shape, and calls check(a, *results). An operand is a function of the shape. The failure names
+    every case that failed."""
     program = f"tuple([result for a in matrices for result in [{expression}]])"
-    outputs = daemon.eval(program, matrices=np.stack(matrices), **operands).outputs
-    results = [outputs[str(index)] for index in range(len(outputs))]
-    count = len(results) // len(matrices)
-    return [(a, *results[i * count : (i + 1) * count]) for i, a in enumerate(matrices)]
+    failures = []
+    for group in groups:
+        matrices = np.stack(list(group.values()))
+        shape = matrices.shape[1:]
+        others = {name: make(shape) for name, make in operands.items()}
+        try:
+            outputs = daemon.eval(program, matrices=matrices, **others).outputs
+        except ReplyError as error:
+            failures.append(f"{shape}: {error}")
+            continue
+        count = len(outputs) // len(group)
+        for index, (name, a) in enumerate(group.items()):
+            try:
+                check(a, *(outputs[str(index * count + i)] for i in range(count)))
+            except AssertionError as error:
+                line = traceback.extract_tb(error.__traceback__)[1].line
+                failures.append(f"{name} {shape}: {line}: {error}")
+    assert not failures, "\n".join(failures)
 
 
 def assert_near(actual, expected, dtype, scale=None):
@@ -66,7 +114,8 @@ def assert_near(actual, expected, dtype, scale=None):
     assert actual.shape == expected.shape
     scale = np.abs(wide(expected)).max(initial=0) if scale is None else scale
     allowed = 20 * max((1, *actual.shape[-2:])) * epsilon(dtype) * scale
-    assert np.abs(wide(actual) - expected).max(initial=0) <= allowed
+    error = np.abs(wide(actual) - expected).max(initial=0)
+    assert error <= allowed, f"off by {error:.2g}, and {allowed:.2g} is allowed"
 
 
 def assert_orthonormal(columns):

@@ -10,7 +10,7 @@ from hard_matrices import (
     assert_near,
     assert_orthonormal,
     assert_same_form,
-    each,
+    check_each,
     epsilon,
     extremes,
     hard,
@@ -25,40 +25,47 @@ EMPTY = [(0, 0), (0, 3), (3, 0), (0, 3, 2), (2, 0, 0)]
 
 
 def hermitian(dtype, shape):
-    return [a + adjoint(a) for a in hard(dtype, shape)]
+    return {name: a + adjoint(a) for name, a in hard(dtype, shape).items()}
+
+
+def positive_definite(dtype, shape):
+    q = np.linalg.qr(wide(normal(dtype, *shape))).Q
+    graded = (q * np.geomspace(1, 1000 * epsilon(dtype), shape[-1])) @ adjoint(q)
+    return {f"times {scale}": (graded * scale).astype(dtype) for scale in [1, *extremes(dtype)]}
+
+
+def lower_triangle(shape):
+    return np.tri(shape[-1], dtype=bool)
 
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_cholesky(daemon, dtype):
-    for shape in SQUARES:
-        q = np.linalg.qr(wide(normal(dtype, *shape))).Q
-        graded = (q * np.geomspace(1, 1000 * epsilon(dtype), shape[-1])) @ adjoint(q)
-        matrices = [(graded * scale).astype(dtype) for scale in [1, *extremes(dtype)]]
-        for a, low, high in each(
-            daemon,
-            "np.linalg.cholesky(np.where(lower, a, np.nan)), "
-            "np.linalg.cholesky(np.where(lower.T, a, np.nan), upper=True)",
-            matrices,
-            lower=np.tri(shape[-1], dtype=bool),
-        ):
-            assert_same_form([low, high], [a, a])
-            assert not np.triu(low, 1).any() and not np.tril(high, -1).any()
-            assert (np.linalg.diagonal(low).real > 0).all()
-            assert_near(wide(low) @ adjoint(low), a, dtype)
-            assert_near(adjoint(wide(high)) @ high, a, dtype)
+    def check(a, low, high):
+        assert_same_form([low, high], [a, a])
+        assert not np.triu(low, 1).any() and not np.tril(high, -1).any()
+        assert (np.linalg.diagonal(low).real > 0).all()
+        assert_near(wide(low) @ adjoint(low), a, dtype)
+        assert_near(adjoint(wide(high)) @ high, a, dtype)
+
+    expression = """
+        np.linalg.cholesky(np.where(lower, a, np.nan)),
+        np.linalg.cholesky(np.where(lower.T, a, np.nan), upper=True)"""
+    groups = [positive_definite(dtype, shape) for shape in SQUARES]
+    check_each(daemon, expression, groups, check, lower=lower_triangle)
 
 
 @pytest.mark.parametrize("mode", ["reduced", "complete"])
 @pytest.mark.parametrize("dtype", TYPES)
 def test_qr(daemon, dtype, mode):
-    expression = f"*np.linalg.qr(a, {mode!r}), np.linalg.qr(a, 'r')"
-    for shape in SQUARES + OBLONGS + EMPTY:
-        for a, q, r, alone in each(daemon, expression, hard(dtype, shape)):
-            assert_same_form([q, r, alone], [*np.linalg.qr(a, mode), np.linalg.qr(a, "r")])
-            assert not np.tril(r, -1).any()
-            assert_orthonormal(q)
-            assert_near(wide(q) @ r, a, dtype)
-            assert_near(alone, r[..., : min(shape[-2:]), :], dtype)
+    def check(a, q, r, alone):
+        assert_same_form([q, r, alone], [*np.linalg.qr(a, mode), np.linalg.qr(a, "r")])
+        assert not np.tril(r, -1).any()
+        assert_orthonormal(q)
+        assert_near(wide(q) @ r, a, dtype)
+        assert_near(alone, r[..., : min(a.shape[-2:]), :], dtype)
+
+    groups = [hard(dtype, shape) for shape in SQUARES + OBLONGS + EMPTY]
+    check_each(daemon, f"*np.linalg.qr(a, {mode!r}), np.linalg.qr(a, 'r')", groups, check)
 
 
 def test_qr_keeps_a_tiny_column_beside_a_huge_one(daemon):
@@ -68,8 +75,9 @@ def test_qr_keeps_a_tiny_column_beside_a_huge_one(daemon):
     assert_near(result["Q"] @ (result["R"] / scales), a, "float64")
 
 
-def test_raw_qr_has_the_reflectors(daemon):
-    a = normal("float64", 5, 3)
+@pytest.mark.parametrize("scale", [1, *extremes("float64")])
+def test_raw_qr_has_the_reflectors(daemon, scale):
+    a = normal("float64", 5, 3) * scale
     result = daemon.run("qr", a, mode="raw")
     packed, tau = result["0"].T, result["1"]
     product = np.triu(packed)
@@ -81,60 +89,67 @@ def test_raw_qr_has_the_reflectors(daemon):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_eigh(daemon, dtype):
+    def check(a, *results):
+        expected = np.linalg.eigh(a)
+        for values, vectors in results[:2], results[2:4]:
+            assert_same_form([values, vectors], expected)
+            assert_near(values, expected.eigenvalues, dtype)
+            assert_orthonormal(vectors)
+            assert_near((wide(vectors) * values[..., None, :]) @ adjoint(vectors), a, dtype)
+        assert_near(results[4], expected.eigenvalues, dtype)
+
     expression = """
         *np.linalg.eigh(np.where(lower, a, np.nan)),
         *np.linalg.eigh(np.where(lower.T, a, np.nan), 'U'),
         np.linalg.eigvalsh(np.where(lower.T, a, np.nan), UPLO='U')"""
-    for shape in [*SQUARES, (0, 0), (0, 2, 2)]:
-        lower = np.tri(shape[-1], dtype=bool)
-        for a, *results, alone in each(daemon, expression, hermitian(dtype, shape), lower=lower):
-            expected = np.linalg.eigh(a)
-            assert_near(alone, expected.eigenvalues, dtype)
-            for values, vectors in results[:2], results[2:]:
-                assert_same_form([values, vectors], expected)
-                assert_near(values, expected.eigenvalues, dtype)
-                assert_orthonormal(vectors)
-                assert_near((wide(vectors) * values[..., None, :]) @ adjoint(vectors), a, dtype)
+    groups = [hermitian(dtype, shape) for shape in [*SQUARES, (0, 0), (0, 2, 2)]]
+    check_each(daemon, expression, groups, check, lower=lower_triangle)
 
 
 @pytest.mark.parametrize("full", [False, True])
 @pytest.mark.parametrize("dtype", TYPES)
 def test_svd(daemon, dtype, full):
-    expression = f"*np.linalg.svd(a, {full}), np.linalg.svdvals(a)"
-    for shape in SQUARES + OBLONGS + EMPTY:
-        for a, u, s, vh, alone in each(daemon, expression, hard(dtype, shape)):
-            expected = np.linalg.svd(a, full)
-            assert_same_form([u, s, vh, alone], [*expected, expected.S])
-            assert_near(s, expected.S, dtype)
-            assert_near(alone, expected.S, dtype)
-            assert_orthonormal(u)
-            assert_orthonormal(adjoint(vh))
-            k = s.shape[-1]
-            assert_near((wide(u[..., :k]) * s[..., None, :]) @ vh[..., :k, :], a, dtype)
+    def check(a, u, s, vh, alone):
+        expected = np.linalg.svd(a, full)
+        assert_same_form([u, s, vh, alone], [*expected, expected.S])
+        assert_near(s, expected.S, dtype)
+        assert_orthonormal(u)
+        assert_orthonormal(adjoint(vh))
+        k = s.shape[-1]
+        assert_near((wide(u[..., :k]) * s[..., None, :]) @ vh[..., :k, :], a, dtype)
+        assert_near(alone, expected.S, dtype)
+
+    groups = [hard(dtype, shape) for shape in SQUARES + OBLONGS + EMPTY]
+    check_each(daemon, f"*np.linalg.svd(a, {full}), np.linalg.svdvals(a)", groups, check)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_svd_of_hermitian_matrices(daemon, dtype):
-    expression = "*np.linalg.svd(a, hermitian=True), np.linalg.svd(a, True, False, True)"
-    for a, u, s, vh, alone in each(daemon, expression, hermitian(dtype, (2, 6, 6))):
+    def check(a, u, s, vh, alone):
         assert_same_form([u, s, vh], np.linalg.svd(a))
         assert_near(np.stack([s, alone]), np.stack(2 * [np.linalg.svdvals(a)]), dtype)
         assert_orthonormal(vh)
         assert_near((wide(u) * s[..., None, :]) @ vh, a, dtype)
 
+    expression = "*np.linalg.svd(a, hermitian=True), np.linalg.svd(a, True, False, True)"
+    check_each(daemon, expression, [hermitian(dtype, (2, 6, 6))], check)
+
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_eig(daemon, dtype):
-    for shape in [(1, 1), (6, 6), (33, 33), (3, 5, 5)]:
-        defective = np.broadcast_to(np.eye(shape[-1], k=1, dtype=dtype) + np.eye(shape[-1]), shape)
-        matrices = [*hard(dtype, shape), defective.astype(dtype)]
-        expression = "*np.linalg.eig(a), np.linalg.eigvals(a)"
-        for a, values, vectors, alone in each(daemon, expression, matrices):
-            assert values.dtype == vectors.dtype and np.finfo(values.dtype) == np.finfo(dtype)
-            scale = np.abs(a).max() * shape[-1]
-            assert_near(wide(a) @ vectors, wide(vectors) * values[..., None, :], dtype, scale)
-            assert_near(np.linalg.norm(vectors, axis=-2), np.ones(shape[:-1]), dtype)
-            assert_near(alone.sum(-1), np.linalg.trace(wide(a)), dtype, scale * shape[-1])
+    def check(a, values, vectors, alone):
+        assert values.dtype == vectors.dtype and np.finfo(values.dtype) == np.finfo(dtype)
+        scale = np.abs(a).max() * a.shape[-1]
+        assert_near(wide(a) @ vectors, wide(vectors) * values[..., None, :], dtype, scale)
+        assert_near(np.linalg.norm(vectors, axis=-2), np.ones(a.shape[:-1]), dtype)
+        assert_near(alone.sum(-1), np.linalg.trace(wide(a)), dtype, scale * a.shape[-1])
+
+    def matrices(shape):
+        defective = np.broadcast_to(np.eye(shape[-1], k=1) + np.eye(shape[-1]), shape)
+        return hard(dtype, shape) | {"defective": defective.astype(dtype)}
+
+    groups = map(matrices, [(1, 1), (6, 6), (33, 33), (3, 5, 5)])
+    check_each(daemon, "*np.linalg.eig(a), np.linalg.eigvals(a)", groups, check)
 
 
 def test_eig_is_complex_only_if_it_must_be(daemon):

@@ -2,7 +2,16 @@
 
 import numpy as np
 import pytest
-from hard_matrices import SQUARES, TYPES, assert_near, each, invertible, normal, wide
+from hard_matrices import (
+    SQUARES,
+    TYPES,
+    assert_near,
+    check_each,
+    extremes,
+    invertible,
+    normal,
+    wide,
+)
 
 from harness import assert_exact, refused
 from harness.programs import assert_all_like_numpy, assert_like_numpy, lines
@@ -16,14 +25,40 @@ def largest(a):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_residuals_are_small_however_hard_the_matrix(daemon, dtype):
-    for shape in SQUARES:
-        b = normal(dtype, *shape[:-1], 3)
-        expression = "np.linalg.solve(a, b), np.linalg.inv(a)"
-        for a, x, inverse in each(daemon, expression, invertible(dtype, shape), b=b):
-            assert x.dtype == inverse.dtype == dtype
-            assert_near(wide(a) @ x, b, dtype, largest(a) * largest(x))
-            identity = np.broadcast_to(np.eye(shape[-1]), shape)
-            assert_near(wide(a) @ inverse, identity, dtype, largest(a) * largest(inverse))
+    def targets(shape):
+        return normal(dtype, *shape[:-1], 3)
+
+    def check(a, x, inverse):
+        assert x.dtype == inverse.dtype == dtype
+        assert_near(wide(a) @ x, targets(a.shape), dtype, largest(a) * largest(x))
+        identity = np.broadcast_to(np.eye(a.shape[-1]), a.shape)
+        assert_near(wide(a) @ inverse, identity, dtype, largest(a) * largest(inverse))
+
+    groups = [invertible(dtype, shape) for shape in [*SQUARES, (5, 33, 33)]]
+    check_each(daemon, "np.linalg.solve(a, b), np.linalg.inv(a)", groups, check, b=targets)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [(t, s) for t in TYPES for s in extremes(t)])
+def test_one_huge_or_tiny_row_or_column_does_no_harm(daemon, dtype, scale):
+    expression = """
+        np.linalg.solve(a * s, a[..., :1]) * s[:, None], np.linalg.inv(a * s) * s[:, None],
+        np.linalg.solve(a * s[:, None], a[..., :1] * s[:, None]), np.linalg.inv(a * s[:, None]) * s,
+        np.linalg.slogdet(a * s).logabsdet, np.linalg.slogdet(a * s[:, None]).logabsdet"""
+
+    def check(a, *results):
+        inverse = np.linalg.inv(a)
+        for x, found in results[:2], results[2:4]:
+            assert_near(x, inverse @ a[..., :1], dtype)
+            assert_near(found, inverse, dtype)
+        for logarithm in results[4:]:
+            assert_near(logarithm, np.linalg.slogdet(a).logabsdet + np.log(scale), dtype)
+
+    def scales(shape):
+        return np.where(np.arange(shape[-1]) == 1, scale, 1).astype(np.finfo(dtype).dtype)
+
+    shapes = [(5, 5), (33, 33), (5, 33, 33)]
+    groups = [{"dominant": normal(dtype, *s) + 30 * np.eye(s[-1], dtype=dtype)} for s in shapes]
+    check_each(daemon, expression, groups, check, s=scales)
 
 
 @pytest.mark.parametrize("dtype", [*TYPES, "int16", "bool"])

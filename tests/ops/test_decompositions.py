@@ -53,6 +53,22 @@ def test_lu(daemon, dtype):
 
 
 @pytest.mark.parametrize("dtype", TYPES)
+def test_small_systems(daemon, dtype):
+    for stack, side, count in [
+        ((), 1, 1),
+        ((300,), 3, 1),
+        ((5,), 8, 9),
+        ((2,), 17, 300),
+        ((3,), 32, 2),
+    ]:
+        a = matrices(dtype, stack, side) / side + 2 * np.eye(side, dtype=dtype)[::-1]
+        b = matrices(dtype, stack, side, count)
+        x, inverse = call(daemon, "_solve_small(a, b), _invert_small(a)", 2, a=a, b=b)
+        assert_near(a @ x, b, a)
+        assert_near(a @ inverse, np.eye(side), a)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
 def test_triangular_solve_reads_one_triangle(daemon, dtype):
     for (stack, side), count in zip([*STACKS, ((), 70), MANY], [1, 3] * 5, strict=False):
         full = matrices(dtype, stack, side) / side + 2 * np.eye(side, dtype=dtype)
@@ -141,6 +157,8 @@ def test_wrong_operands_are_refused(daemon):
         ("_svd(a[:2])", "shape_mismatch"),
         ("_cholesky(a.astype(np.float16))", "type_mismatch"),
         ("_qr(a, q_columns=2)", "bad_option"),
+        ("_invert_small(np.tile(a, (11, 11)))", "shape_mismatch"),
+        ("_solve_small(a, a[:2])", "shape_mismatch"),
         ("_solve_triangular(a, a[:2])", "shape_mismatch"),
         ("_solve_triangular(a, a[None])", "shape_mismatch"),
         ("_solve_triangular(a, a.astype(np.float32))", "type_mismatch"),

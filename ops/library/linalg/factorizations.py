@@ -12,6 +12,7 @@ from ..matrices import (
     check_matrices,
     check_square,
     inexact,
+    reflect,
     row_major,
     scaled_into_range,
     triangularize,
@@ -35,8 +36,9 @@ def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -
         raise option_error(f"mode must be 'reduced', 'complete', 'r' or 'raw', and not {mode!r}")
     check_matrices(a)
     if mode == "raw":
-        _, packed, tau = core.qr(inexact(a), q_columns=0)
-        return row_major(packed).mT, tau
+        _, packed, tau, factors = reflect(inexact(a), 0)
+        is_reflector = np.tri(*a.shape[-2:], -1, bool)
+        return row_major(core.where(is_reflector, packed, packed * factors)).mT, tau
     q_columns = {"reduced": min(a.shape[-2:]), "complete": a.shape[-2], "r": 0}[mode]
     q, r = triangularize(inexact(a), q_columns)
     return row_major(r) if mode == "r" else core.named({"Q": row_major(q), "R": row_major(r)})

@@ -9,11 +9,14 @@ from ..annotations import Array, Axes
 from ..axes import common_shape, count_of, normalize_axes, stretch
 from ..errors import option_error, shape_error, value_error
 from ..matrices import (
+    balanced,
     check_square,
     common_dtype,
     has_zero_pivot,
     inexact,
     invert,
+    is_small,
+    needs_balancing,
     pivots,
     row_major,
     substitute,
@@ -33,6 +36,21 @@ def _permute_rows(b: Array, permutation: Array) -> Array:
     return core.take(all_rows, first_rows + permutation, axis=0)
 
 
+def _solve_by_lu(a: Array, b: Array) -> Array:
+    lu, permutation, _ = core.lu(a, check_singular=True)
+    return substitute(lu, _permute_rows(b, permutation))
+
+
+def _solve_each(a: Array, b: Array) -> Array:
+    """The two stacks have one shape."""
+    if is_small(a):
+        return core.solve_small(a, b)
+    if not needs_balancing(a):
+        return _solve_by_lu(a, b)
+    a, rows, columns = balanced(a)
+    return _solve_by_lu(a, b * rows) * columns.mT
+
+
 def _solve_stacks(a: Array, b: Array) -> Array:
     """Where a is broadcast, several matrices of b share one of a's. They are put side by side as
     the columns of one, so that no matrix of a is copied or factorised twice."""
@@ -44,8 +62,7 @@ def _solve_stacks(a: Array, b: Array) -> Array:
     b = core.transpose(stretch(b, stack + b.shape[-2:]), order)
     rows, columns = b.shape[: len(own) + 1], count_of(b.shape[len(own) + 1 :])
 
-    lu, permutation, _ = core.lu(core.reshape(a, (*rows, size)), check_singular=True)
-    x = substitute(lu, _permute_rows(core.reshape(b, (*rows, columns)), permutation))
+    x = _solve_each(core.reshape(a, (*rows, size)), core.reshape(b, (*rows, columns)))
     return core.transpose(core.reshape(x, b.shape), [order.index(i) for i in range(b.ndim)])
 
 
@@ -66,8 +83,8 @@ def solve(a: Array, b: Array) -> Array:
 def inv(a: Array) -> Array:
     """The inverse of each matrix."""
     check_square(a)
-    lu, permutation, _ = core.lu(inexact(a), check_singular=True)
-    return row_major(invert(lu, permutation))
+    a = inexact(a)
+    return row_major(core.invert_small(a) if is_small(a) else invert(a, True)[0])
 
 
 def _as_square(a: Array, row_axes: int) -> Array:
@@ -103,11 +120,18 @@ def _sign_and_logarithm(a: Array) -> tuple[Array, Array]:
     """In 64 bits. The product of the pivots could overflow on the way to a result that fits, but
     the sum of their logarithms cannot."""
     check_square(a)
-    lu, _, parity = core.lu(inexact(a))
+    a, log_of_scaling = inexact(a), 0
+    if needs_balancing(a):
+        a, rows, columns = balanced(a)
+        log_of_scaling = core.sum(
+            core.log(in_double(rows)) + core.log(in_double(columns.mT)), (-2, -1)
+        )
+    lu, _, parity = core.lu(a)
     diagonal, is_singular = in_double(pivots(lu)), has_zero_pivot(lu)
     signs = core.sign(diagonal) if is_complex(a) else core.where(diagonal < 0, -1.0, 1.0)
     sign = core.where(is_singular, 0, parity * core.prod(signs, -1))
-    return sign, core.where(is_singular, -np.inf, core.sum(core.log(core.abs(diagonal)), -1))
+    logarithm = core.sum(core.log(core.abs(diagonal)), -1) - log_of_scaling
+    return sign, core.where(is_singular, -np.inf, logarithm)
 
 
 def det(a: Array) -> Array:
