@@ -21,7 +21,7 @@ namespace {
 
 constexpr int THREADS = 256;
 constexpr int PIECE = 4; /* elements in one load */
-constexpr int PIECES_PER_LANE = 2;
+constexpr int PIECES_PER_LANE = 4;
 constexpr int MAX_GROUP_BITS = 12; /* keeps blocks short */
 
 struct grouping {

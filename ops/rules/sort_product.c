@@ -4,14 +4,24 @@
 #include "ops/rules/recompute.h"
 #include "ops/rules/sort.h"
 
+/* Two fit in 2 GiB, as the stripes of a product and of a step that follows it must. */
+#define USUAL_MOST_STRIPE_SIZE (960 * MIB)
+
 enum {
+    FEW_STRIPES = 4,
     MOST_STRIPES = 64,
     STRIPE_UNIT = 256 /* long cuts fall at multiples of this, which keeps BLAS's tiles full */
 };
 
+/* Each stripe costs a partly idle last wave of the product, and a selection's small launches. So
+ * past the first few, stripes grow in size before they grow in number. */
+static int64_t stripe_count(size_t size) {
+    const size_t few = MIN((size - 1) / LARGE_PRODUCT_SIZE + 1, FEW_STRIPES);
+    return (int64_t)MIN(MAX(few, (size - 1) / USUAL_MOST_STRIPE_SIZE + 1), MOST_STRIPES);
+}
+
 static int64_t stripe_length(const struct value *scores, int axis) {
-    const size_t size = value_bytes(scores);
-    const int64_t count = (int64_t)MIN((size - 1) / LARGE_PRODUCT_SIZE + 1, MOST_STRIPES);
+    const int64_t count = stripe_count(value_bytes(scores));
     const int64_t length = (scores->shape.dims[axis] + count - 1) / count;
     return length < STRIPE_UNIT ? length : (int64_t)size_round_up(length, STRIPE_UNIT);
 }
