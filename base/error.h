@@ -21,6 +21,7 @@
     X(ERROR_NOT_FOUND, "not_found", 404)                                                           \
     X(ERROR_UNKNOWN_OP, "unknown_op", 404)                                                         \
     X(ERROR_UNKNOWN_ARRAY, "unknown_array", 404)                                                   \
+    X(ERROR_UNKNOWN_REGION, "unknown_region", 404)                                                 \
     X(ERROR_BAD_METHOD, "method_not_allowed", 405)                                                 \
     X(ERROR_NOT_ACCEPTABLE, "not_acceptable", 406)                                                 \
     X(ERROR_CONFLICT, "conflict", 409)                                                             \

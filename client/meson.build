@@ -1,7 +1,8 @@
 curl = dependency('libcurl', version: '>=7.84')
 
 client = static_library('client', 'c/binary.c', 'c/calls.c', 'c/client.c', 'c/http.c', 'c/layout.c',
-  'c/reply.c', 'c/report.c', dependencies: [proto, curl], gnu_symbol_visibility: 'hidden')
+  'c/region.c', 'c/reply.c', 'c/report.c', 'c/sharing.c',
+  dependencies: [proto, curl], gnu_symbol_visibility: 'hidden')
 
 libarrayd = shared_library('arrayd', link_whole: client, dependencies: [proto, curl],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'c/exports.map',

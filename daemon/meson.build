@@ -8,7 +8,7 @@ daemon_sources = files(
   'monitor/metrics.c', 'monitor/timeline.c',
   'net/listener.c', 'net/loop.c', 'net/peer.c', 'net/record.c', 'net/server.c', 'net/socket_user.c',
   'net/tokens.c',
-  'net/binary/binary.c', 'net/binary/call.c',
+  'net/binary/binary.c', 'net/binary/call.c', 'net/binary/region_connection.c',
   'net/http/access.c', 'net/http/arrays.c', 'net/http/certificate.c', 'net/http/documents.c',
   'net/http/exchange.c', 'net/http/functions.c', 'net/http/http.c', 'net/http/instance.c',
   'net/http/models.c', 'net/http/openapi.c', 'net/http/route_common.c', 'net/http/routes.c',

@@ -95,7 +95,7 @@ static bool add_content(struct request *request, enum format format, char *conte
     case FORMAT_JSON:
         return add_json(request, text, context);
     case FORMAT_SAFETENSORS:
-        return safetensors_read_head(text, &contents, context) &&
+        return safetensors_read_request_head(text, &contents, context) &&
                safetensors_attach(&contents, content, size, context->error) &&
                request_add_tensors(request, &contents, context);
     case FORMAT_NPY:
@@ -119,7 +119,7 @@ static size_t declared_size(struct span start, struct arena *arena) {
     const struct context context = {.arena = arena, .error = &unused};
     if (span_starts_with(start, NPY_MAGIC) && npy_read_head(start, &head, &unused))
         return head.data_offset + array_bytes(&head.array);
-    return safetensors_read_head(start, &contents, &context) ? contents.size : SIZE_MAX;
+    return safetensors_read_request_head(start, &contents, &context) ? contents.size : SIZE_MAX;
 }
 
 static bool is_file(const struct part *part) {
@@ -157,6 +157,8 @@ static bool add_file(struct request *request, const struct part *part, char *con
         return false;
     field->text = file.first->text;
     field->array = file.first->array;
+    field->region = file.first->region;
+    field->offset = file.first->offset;
     return true;
 }
 

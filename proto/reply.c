@@ -6,6 +6,7 @@
 #include "base/common.h"
 #include "proto/array_text.h"
 #include "proto/npy.h"
+#include "proto/region.h"
 #include "proto/safetensors.h"
 
 enum {
@@ -301,10 +302,19 @@ static const char *entry_as_metadata(const struct reply *reply, enum entry entry
     return writer_take(writer, &text) ? text.data : NULL;
 }
 
+static bool write_head_only(const struct safetensors *contents, struct message *message,
+                            const struct context *context) {
+    struct span *head = ARENA_NEW(context->arena, struct span, 1, context->error);
+    if (!head || !safetensors_write_head(contents, head, context))
+        return false;
+    *message = (struct message){head, 1, head->size};
+    return true;
+}
+
 static bool encode_safetensors(struct reply *reply, struct message *message,
                                const struct context *context) {
     const double started = clock_now();
-    struct metadata metadata[ENTRY_COUNT + 1] = {{"id", reply->id}};
+    struct metadata metadata[ENTRY_COUNT + 2] = {{"id", reply->id}};
     struct safetensors contents = {.metadata = metadata, .metadata_count = reply->id != NULL};
     contents.tensors =
         ARENA_NEW(context->arena, struct tensor, (size_t)reply->output_count, context->error);
@@ -322,7 +332,12 @@ static bool encode_safetensors(struct reply *reply, struct message *message,
             (entry != ENTRY_COLUMNS || columns_fit_metadata(reply->notes)))
             metadata[contents.metadata_count++] =
                 (struct metadata){entry_names[entry], entry_as_metadata(reply, entry, &writer)};
-    return !writer.failed && safetensors_write(&contents, message, context);
+    if (writer.failed)
+        return false;
+    if (!reply->is_in_region)
+        return safetensors_write(&contents, message, context);
+    metadata[contents.metadata_count++] = (struct metadata){IN_REGION_KEY, "true"};
+    return write_head_only(&contents, message, context);
 }
 
 static bool encode_npy_or_csv(struct reply *reply, enum format format, struct message *message,

@@ -40,6 +40,7 @@ struct reply {
     int output_count;
     const char *id;    /* echoed in a safetensors reply's metadata; may be NULL */
     bool is_inference; /* it will be sent in the inference protocol, which has no complex types */
+    bool is_in_region; /* the outputs' data is in shared memory, so only the head is sent */
     const char *device;
     int stream;
     double gflops; /* 0 leaves it out */

@@ -81,11 +81,13 @@ bool request_add_tensors(struct request *request, const struct safetensors *cont
                          const struct context *context) {
     for (size_t i = 0; i < contents->tensor_count; i++) {
         const struct tensor *tensor = &contents->tensors[i];
-        struct field *field =
-            request_add_field(request, span_of(tensor->name), FIELD_ARRAY, context);
+        struct field *field = request_add_field(
+            request, span_of(tensor->name), tensor->region ? FIELD_SHARED : FIELD_ARRAY, context);
         if (!field)
             return false;
         field->array = tensor->array;
+        field->region = tensor->region;
+        field->offset = tensor->offset;
         field->positional = contents->tensor_count == 1;
     }
     return true;
@@ -138,6 +140,9 @@ bool field_as_operand(const struct field *field, const struct reading *reading,
     *operand = (struct operand){.kind = OPERAND_ARRAY, .array = field->array};
     if (field->kind == FIELD_ARRAY)
         return true;
+    if (field->kind == FIELD_SHARED)
+        return fail(context->error, ERROR_BAD_OPERAND, "%s: shared memory is not read here",
+                    reading->operand);
     if (field->kind == FIELD_TABLE) {
         operand->untyped = reading->dtype == DTYPE_NONE;
         return table_read(text, reading, &operand->array, context) ||

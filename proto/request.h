@@ -17,10 +17,11 @@ enum {
 };
 
 enum field_kind {
-    FIELD_TEXT,  /* from a query string, a form or message metadata */
-    FIELD_JSON,  /* one JSON value, still as text */
-    FIELD_TABLE, /* a CSV table, still as text */
-    FIELD_ARRAY, /* binary data, in place in the body */
+    FIELD_TEXT,   /* from a query string, a form or message metadata */
+    FIELD_JSON,   /* one JSON value, still as text */
+    FIELD_TABLE,  /* a CSV table, still as text */
+    FIELD_ARRAY,  /* binary data, in place in the body */
+    FIELD_SHARED, /* an array in shared memory; the daemon finds it, and makes it a FIELD_ARRAY */
 };
 
 struct field {
@@ -32,6 +33,8 @@ struct field {
     bool positional;
     struct span text;
     struct array array;
+    const char *region; /* a FIELD_SHARED's, by its id */
+    size_t offset;      /* in that region */
 };
 
 /* Starts zeroed. Fields point into the body and the context's arena. */

@@ -94,7 +94,14 @@ struct entry {
     struct array array;
     int64_t offsets[2];
     int offset_count;
+    const char *region, *order;
 };
+
+static bool read_text(struct span value, const char **text, const struct context *context) {
+    struct span string;
+    return json_string(value, &string, context) &&
+           (*text = arena_string(context->arena, string, context->error));
+}
 
 static bool read_member(const struct json_items *member, struct entry *entry,
                         const struct context *context) {
@@ -106,7 +113,21 @@ static bool read_member(const struct json_items *member, struct entry *entry,
                shape_check(shape, context->error);
     if (span_is(member->key, "data_offsets") && entry->offset_count < 0)
         return read_list(member->value, entry->offsets, 2, &entry->offset_count, context);
+    if (span_is(member->key, "region") && !entry->region)
+        return read_text(member->value, &entry->region, context);
+    if (span_is(member->key, "order") && !entry->order)
+        return read_text(member->value, &entry->order, context);
     return fail(context->error, ERROR_MALFORMED, "unknown, or given twice");
+}
+
+static bool read_order(struct entry *entry, struct error *error) {
+    if (!entry->order)
+        return true;
+    if (!entry->region)
+        return fail(error, ERROR_MALFORMED, "order: only a tensor in shared memory has one");
+    entry->array.column_major = strcmp(entry->order, "F") == 0;
+    return entry->array.column_major || strcmp(entry->order, "C") == 0 ||
+           fail(error, ERROR_MALFORMED, "order: '%.40s' is neither C nor F", entry->order);
 }
 
 /* The tensor's offset counts from the start of the data, until place_tensors changes it. */
@@ -116,7 +137,7 @@ static bool read_tensor(struct span value, struct tensor *tensor, const struct c
     while (value.data[0] == '{' && json_next(&members, context))
         if (!read_member(&members, &entry, context))
             return fail_within(context->error, "%.*s: ", SPAN_EXCERPT(members.key));
-    if (members.failed)
+    if (members.failed || !read_order(&entry, context->error))
         return false;
     if (entry.array.dtype == DTYPE_NONE || entry.array.shape.rank < 0 || entry.offset_count != 2)
         return fail(context->error, ERROR_MALFORMED,
@@ -129,6 +150,7 @@ static bool read_tensor(struct span value, struct tensor *tensor, const struct c
                     entry.offsets[0], entry.offsets[1]);
     tensor->array = entry.array;
     tensor->offset = (size_t)entry.offsets[0];
+    tensor->region = entry.region;
     return true;
 }
 
@@ -159,11 +181,9 @@ static bool add_tensor(const struct json_items *item, struct safetensors *conten
 
 static bool add_metadata(const struct json_items *item, struct safetensors *contents,
                          const struct context *context) {
-    struct span value;
     struct metadata pair;
-    if (!json_string(item->value, &value, context) ||
-        !(pair.key = arena_string(context->arena, item->key, context->error)) ||
-        !(pair.value = arena_string(context->arena, value, context->error)))
+    if (!read_text(item->value, &pair.value, context) ||
+        !(pair.key = arena_string(context->arena, item->key, context->error)))
         return false;
     struct metadata *pairs =
         grow(contents->metadata, contents->metadata_count, sizeof pair, context);
@@ -216,6 +236,8 @@ static bool place_tensors(struct safetensors *contents, struct tensor **sorted, 
     qsort(sorted, contents->tensor_count, sizeof(struct tensor *), compare_places);
     size_t end = 0;
     for (size_t i = 0; i < contents->tensor_count; i++) {
+        if (sorted[i]->region)
+            continue;
         if (sorted[i]->offset != end)
             return fail(error, ERROR_MALFORMED,
                         "%.40s: its data starts at byte %zu, not %zu, which leaves %s",
@@ -257,8 +279,8 @@ static bool read_header(struct span header, struct safetensors *contents,
     return !items.failed;
 }
 
-bool safetensors_read_head(struct span head, struct safetensors *contents,
-                           const struct context *context) {
+bool safetensors_read_request_head(struct span head, struct safetensors *contents,
+                                   const struct context *context) {
     size_t head_size = SAFETENSORS_PREFIX;
     *contents = (struct safetensors){0};
     if (head.size >= head_size && !safetensors_head_size(head.data, &head_size, context->error))
@@ -271,6 +293,18 @@ bool safetensors_read_head(struct span head, struct safetensors *contents,
     return (read_header(span_trim(header), contents, context) &&
             check_tensors(contents, head_size, context)) ||
            fail_within(context->error, "safetensors header: ");
+}
+
+bool safetensors_read_head(struct span head, struct safetensors *contents,
+                           const struct context *context) {
+    if (!safetensors_read_request_head(head, contents, context))
+        return false;
+    for (size_t i = 0; i < contents->tensor_count; i++)
+        if (contents->tensors[i].region)
+            return fail(context->error, ERROR_MALFORMED,
+                        "safetensors header: %.40s: only a request can name a region",
+                        contents->tensors[i].name);
+    return true;
 }
 
 const char *safetensors_metadata(const struct safetensors *contents, const char *key) {
@@ -288,6 +322,8 @@ bool safetensors_attach(struct safetensors *contents, char *message, size_t size
                     contents->size, size);
     for (size_t i = 0; i < contents->tensor_count; i++) {
         struct tensor *tensor = &contents->tensors[i];
+        if (tensor->region)
+            continue;
         tensor->array.data = message + tensor->offset;
         if (tensor->array.dtype == DTYPE_BOOL)
             bools_normalize(message + tensor->offset, array_bytes(&tensor->array));
@@ -306,14 +342,19 @@ bool safetensors_is_slow(struct span message) {
            span_contains(message, "\\u004"); /* BOOL may be spelled with escapes */
 }
 
+/* How much of the message's data is this tensor's. */
+static size_t size_in_message(const struct tensor *tensor) {
+    return tensor->region ? 0 : array_bytes(&tensor->array);
+}
+
 /* Data goes widest type first, which aligns every tensor with no gaps. This finds where the tensors
  * of each element size start. */
 static void find_starts(const struct safetensors *contents, size_t starts[WIDEST_ELEMENT + 1]) {
     memset(starts, 0, (WIDEST_ELEMENT + 1) * sizeof *starts);
     for (size_t i = 0; i < contents->tensor_count; i++) {
-        const struct array *array = &contents->tensors[i].array;
-        for (size_t narrower = dtype_size(array->dtype) / 2; narrower > 0; narrower /= 2)
-            starts[narrower] += array_bytes(array);
+        const struct tensor *tensor = &contents->tensors[i];
+        for (size_t narrower = dtype_size(tensor->array.dtype) / 2; narrower > 0; narrower /= 2)
+            starts[narrower] += size_in_message(tensor);
     }
 }
 
@@ -323,6 +364,10 @@ static void write_tensor(struct writer *writer, const struct tensor *tensor, siz
     writer_string(writer, type_name(tensor->array.dtype));
     writer_text(writer, ",\"shape\":");
     writer_shape(writer, &tensor->array.shape);
+    if (tensor->region) {
+        writer_text(writer, ",\"region\":");
+        writer_string(writer, tensor->region);
+    }
     writer_text(writer, ",\"data_offsets\":[");
     writer_integer(writer, offset);
     writer_text(writer, ",");
@@ -347,8 +392,8 @@ static void write_header(struct writer *writer, const struct safetensors *conten
         size_t *offset = &offsets[dtype_size(tensor->array.dtype)];
         if (i > 0 || contents->metadata_count > 0)
             writer_text(writer, ",");
-        write_tensor(writer, tensor, *offset);
-        *offset += array_bytes(&tensor->array);
+        write_tensor(writer, tensor, tensor->region ? tensor->offset : *offset);
+        *offset += size_in_message(tensor);
     }
     writer_text(writer, "}");
     writer_copy(writer, (struct span){"       ", -writer_size(writer) % DATA_ALIGNMENT});
@@ -390,7 +435,7 @@ bool safetensors_write(const struct safetensors *contents, struct message *messa
     for (size_t width = WIDEST_ELEMENT; width > 0; width /= 2)
         for (size_t i = 0; i < contents->tensor_count; i++) {
             const struct array *array = &contents->tensors[i].array;
-            if (dtype_size(array->dtype) == width)
+            if (dtype_size(array->dtype) == width && !contents->tensors[i].region)
                 writer_borrow(&writer, (struct span){array->data, array_bytes(array)});
         }
     return writer_finish(&writer, message);

@@ -14,6 +14,9 @@ struct tensor {
     const char *name;
     struct array array;
     size_t offset; /* of its data, from the start of the message; set by reading */
+    /* The id of the region of shared memory that has its data, or NULL if the message has it. If it
+     * is set, `offset` counts from the region's start, and the array may be column-major. */
+    const char *region;
 };
 
 struct metadata {
@@ -36,11 +39,15 @@ bool safetensors_head_size(const char *prefix, size_t *head_size, struct error *
 bool safetensors_read_head(struct span head, struct safetensors *contents,
                            const struct context *context);
 
+/* The same for a request, whose tensors may be in shared memory. Those have no part of the data. */
+bool safetensors_read_request_head(struct span head, struct safetensors *contents,
+                                   const struct context *context);
+
 /* The first value of this key, or NULL. */
 const char *safetensors_metadata(const struct safetensors *contents, const char *key);
 
 /* Points the arrays into the whole message, which must be `contents->size` long, and turns every
- * true bool into 1. */
+ * true bool into 1. It leaves out those in shared memory. */
 bool safetensors_attach(struct safetensors *contents, char *message, size_t size,
                         struct error *error);
 

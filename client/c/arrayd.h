@@ -14,7 +14,8 @@
  *     arrayd_close(gpu);
  *
  * A call waits for its reply. One that fails returns NULL or false and fills `error`. Arguments are
- * borrowed until the call returns. A client serves one thread at a time: open one for each. */
+ * borrowed until the call returns. A client serves one thread at a time: open one for each. On a
+ * Unix socket, large arrays go through shared memory unasked. */
 #ifndef ARRAYD_H
 #define ARRAYD_H
 
@@ -73,7 +74,7 @@ struct arrayd_array {
     const char *dtype;
     int64_t shape[ARRAYD_MAX_RANK];
     int rank;
-    bool column_major; /* costs a copy; a row-major array is sent from where it is */
+    bool column_major; /* costs an extra copy */
     const void *data;
 };
 

@@ -14,7 +14,7 @@
 #include "proto/safetensors.h"
 
 enum {
-    ENVELOPE_ENTRIES = 3 /* call, token, and the name */
+    ENVELOPE_ENTRIES = 4 /* call, token, the name, and the reply's region */
 };
 
 void binary_disconnect(struct arrayd *client) {
@@ -95,7 +95,7 @@ static bool add_part(struct safetensors *contents, const struct part *part, stru
     if (part->field.file)
         return fail(error, ERROR_BAD_REQUEST, "files need HTTP: the binary socket takes arrays");
     if (part->field.array)
-        contents->tensors[contents->tensor_count++] = (struct tensor){name, .array = part->array};
+        contents->tensors[contents->tensor_count++] = part_as_tensor(part, name);
     else if (!strcmp(name, "call") || !strcmp(name, "id") || !strcmp(name, "token"))
         return fail(error, ERROR_BAD_REQUEST, "the binary socket reserves the name '%s'", name);
     add_entry(contents, name, part->field.text);
@@ -129,6 +129,7 @@ static bool encode(const struct exchange *exchange, const char *token, struct me
     add_entry(&contents, "call", call_text);
     add_entry(&contents, call->name_key, exchange->name);
     add_entry(&contents, "token", token);
+    add_entry(&contents, REPLY_REGION_KEY, exchange->reply_region ? exchange->reply_place : NULL);
     for (size_t i = 0; i < exchange->part_count; i++) {
         const struct part *part = &exchange->parts[i];
         if (call->sends == SENDS_ROWS && part->field.text && !part->in_query)
@@ -183,8 +184,9 @@ static enum outcome receive_message(int socket, struct exchange *exchange) {
         return OUTCOME_BROKEN;
     if (!safetensors_read_head((struct span){answer->body, head_size}, &head, &exchange->reply))
         return OUTCOME_GARBLED;
-    return receive_up_to(socket, exchange, head.size) ? answer_read_message(exchange)
-                                                      : OUTCOME_BROKEN;
+    if (!answer_is_in_region(exchange, &head) && !receive_up_to(socket, exchange, head.size))
+        return OUTCOME_BROKEN;
+    return answer_read_message(exchange);
 }
 
 enum outcome binary_attempt(struct arrayd *client, struct exchange *exchange) {

@@ -11,6 +11,7 @@
 #include "client/c/http.h"
 #include "client/c/layout.h"
 #include "client/c/report.h"
+#include "client/c/sharing.h"
 #include "proto/json/json.h"
 #include "proto/request.h"
 
@@ -90,6 +91,7 @@ void arrayd_close(struct arrayd *client) {
     if (!client)
         return;
     binary_disconnect(client);
+    sharing_drop_regions(client);
     curl_easy_cleanup(client->curl);
     arena_clear(&client->arena);
     free(client);
@@ -189,13 +191,26 @@ static void sleep_for(double seconds) {
         continue;
 }
 
-static enum outcome attempt(struct arrayd *client, struct exchange *exchange) {
+static enum outcome send_and_receive(struct arrayd *client, struct exchange *exchange) {
     struct answer *answer = exchange->answer;
     arena_clear(&answer->arena);
+    region_unref(answer->region);
+    answer->region = NULL;
     answer->reply = (struct arrayd_reply){.device = "", .notes = "", .body = "", .columns = ""};
     exchange->retry_after = 0;
+    exchange->output_size = 0;
     exchange->error.code = ERROR_NONE;
     return client->is_binary ? binary_attempt(client, exchange) : http_attempt(client, exchange);
+}
+
+static enum outcome attempt(struct arrayd *client, struct exchange *exchange) {
+    sharing_begin(client, exchange);
+    const enum outcome outcome = send_and_receive(client, exchange);
+    sharing_end(client, exchange, outcome);
+    /* Then a region has only just expired, and nothing was done. */
+    if (outcome == OUTCOME_REFUSED && strcmp(exchange->code, error_name(ERROR_UNKNOWN_REGION)) == 0)
+        return send_and_receive(client, exchange);
+    return outcome;
 }
 
 static enum outcome attempt_with_retries(struct arrayd *client, struct exchange *exchange) {
@@ -258,6 +273,7 @@ void arrayd_reply_free(struct arrayd_reply *reply) {
         return;
     struct answer *answer = CONTAINER_OF(reply, struct answer, reply);
     arena_clear(&answer->arena);
+    region_unref(answer->region);
     free(answer->body);
     free(answer);
 }

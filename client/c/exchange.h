@@ -6,9 +6,30 @@
 #include "base/array.h"
 #include "base/context.h"
 #include "client/c/arrayd.h"
+#include "client/c/region.h"
+#include "proto/safetensors.h"
 
 enum {
-    CONNECT_SECONDS = 10
+    CONNECT_SECONDS = 10,
+    MOST_REGIONS = 8,
+    /* A reply's data starts this far into its region. Its head is put just before, which makes the
+     * whole body with no copy of the data. */
+    REPLY_HEAD_ROOM = 16384
+};
+
+/* The size of the outputs of the last call of this kind. */
+struct reply_size {
+    uint64_t kind;
+    size_t size;
+};
+
+/* A client's shared memory. Starts zeroed. */
+struct sharing {
+    struct region *regions[MOST_REGIONS]; /* the longest unused first */
+    int region_count;
+    size_t refused_size;
+    double refused_until;
+    struct reply_size reply_sizes[61];
 };
 
 struct arrayd {
@@ -18,6 +39,7 @@ struct arrayd {
     const char *unix_path; /* NULL for TCP */
     CURL *curl;            /* HTTP only */
     int socket;            /* the binary socket, or -1 */
+    struct sharing sharing;
 };
 
 /* A reply and its memory. */
@@ -26,14 +48,21 @@ struct answer {
     struct arena arena;
     char *body; /* from malloc */
     size_t capacity;
+    struct region *region; /* if it is set, the reply's body is there and not in `body` */
 };
 
 /* A field that has been checked. If it is an array, `array` is that in row-major order. */
 struct part {
     struct arrayd_field field;
     struct array array;
-    bool in_query; /* where HTTP puts it, if not in the body */
+    bool in_query;      /* where HTTP puts it, if not in the body */
+    const char *region; /* the id of the one that the array has been copied to, or NULL */
+    size_t offset;
 };
+
+static inline struct tensor part_as_tensor(const struct part *part, const char *name) {
+    return (struct tensor){name, part->array, part->offset, part->region};
+}
 
 /* How one kind of call is sent. */
 struct call {
@@ -67,6 +96,12 @@ struct exchange {
     size_t part_count;
     const struct part *whole_body; /* the file with no name, if there is one */
     bool changes;                  /* it may change the store, so it must not be repeated */
+
+    /* For one attempt. The regions may be NULL. */
+    struct region *operand_region, *reply_region;
+    char reply_place[REGION_ID_LENGTH + 16];
+    uint64_t kind;
+    size_t output_size;
 
     struct context request; /* its arena is cleared when the call returns */
     struct context reply;   /* its arena is the answer's */

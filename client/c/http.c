@@ -43,7 +43,7 @@ static struct source *source_of(const struct part *part, const struct context *c
     if (!source)
         return NULL;
     if (part->field.array) {
-        struct tensor tensor = {"array", .array = part->array};
+        struct tensor tensor = part_as_tensor(part, "array");
         const struct safetensors contents = {&tensor, .tensor_count = 1};
         return safetensors_write(&contents, &source->message, context) ? source : NULL;
     }
@@ -88,8 +88,7 @@ static bool set_group(CURL *curl, const struct exchange *exchange) {
     for (size_t i = 0; i < exchange->part_count; i++) {
         const struct part *part = &exchange->parts[i];
         if (part->field.array)
-            contents.tensors[contents.tensor_count++] =
-                (struct tensor){part->field.name, .array = part->array};
+            contents.tensors[contents.tensor_count++] = part_as_tensor(part, part->field.name);
     }
     return safetensors_write(&contents, &source->message, context) && SET(curl, POST, 1L) &&
            SET(curl, POSTFIELDSIZE_LARGE, (curl_off_t)source->message.size) &&
@@ -183,12 +182,25 @@ static bool set_connection(struct arrayd *client, const struct exchange *exchang
            SET(curl, XFERINFOFUNCTION, note_progress) && SET(curl, XFERINFODATA, settings);
 }
 
+static bool set_headers(CURL *curl, const struct exchange *exchange) {
+    static char accept_line[] = "Accept: application/x-safetensors";
+    static struct curl_slist accept = {accept_line, NULL};
+    if (!exchange->reply_region)
+        return SET(curl, HTTPHEADER, &accept);
+    const struct context *context = &exchange->request;
+    const size_t size = sizeof REPLY_REGION_HEADER ": " + sizeof exchange->reply_place;
+    struct curl_slist *first = ARENA_NEW(context->arena, struct curl_slist, 1, context->error);
+    if (!first || !(first->data = arena_bytes(context->arena, size, context->error)))
+        return false;
+    snprintf(first->data, size, REPLY_REGION_HEADER ": %s", exchange->reply_place);
+    first->next = &accept;
+    return SET(curl, HTTPHEADER, first);
+}
+
 static bool set_request(struct arrayd *client, struct exchange *exchange, curl_mime *form) {
-    static char accept[] = "Accept: application/x-safetensors";
-    static struct curl_slist headers = {accept, NULL};
     CURL *curl = client->curl;
     return set_url(client, exchange) && set_body(curl, exchange, form) &&
-           SET(curl, CUSTOMREQUEST, exchange->call->method) && SET(curl, HTTPHEADER, &headers) &&
+           SET(curl, CUSTOMREQUEST, exchange->call->method) && set_headers(curl, exchange) &&
            SET(curl, WRITEFUNCTION, receive) && SET(curl, WRITEDATA, exchange);
 }
 

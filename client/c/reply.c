@@ -168,11 +168,48 @@ static enum outcome refuse(struct exchange *exchange, int status, const char *co
     return fail_attempt(exchange, OUTCOME_REFUSED, "%s", message);
 }
 
+/* A stored group may have any metadata, but over HTTP it comes with its data. */
+bool answer_is_in_region(const struct exchange *exchange, const struct safetensors *head) {
+    return exchange->reply_region && safetensors_metadata(head, IN_REGION_KEY) &&
+           exchange->answer->reply.body_size < head->size;
+}
+
+/* Makes the whole body, of `size` bytes, from the head that came and the data in the region. It
+ * stays in the region, unless it would tie up a much larger one. NULL on failure. */
+static char *join_head_to_data(struct exchange *exchange, size_t size) {
+    struct answer *answer = exchange->answer;
+    struct region *region = exchange->reply_region;
+    const size_t head_size = answer->reply.body_size, data_size = size - head_size;
+    if (data_size > region->size - REPLY_HEAD_ROOM) {
+        error_set(&exchange->error, ERROR_MALFORMED, "it is larger than its region");
+        return NULL;
+    }
+    char *data = region->memory + REPLY_HEAD_ROOM, *body;
+    if (head_size <= REPLY_HEAD_ROOM && region_suits(region, REPLY_HEAD_ROOM + data_size + 1)) {
+        body = memcpy(data - head_size, answer->body, head_size);
+        body[size] = '\0';
+        region->references++;
+        answer->region = region;
+    } else if (answer_reserve(answer, size, &exchange->error)) {
+        body = answer->body;
+        memcpy(body + head_size, data, data_size);
+    } else {
+        return NULL;
+    }
+    answer->reply.body = body;
+    answer->reply.body_size = size;
+    return body;
+}
+
 static bool read_contents(struct exchange *exchange, struct safetensors *contents) {
     const struct arrayd_reply *reply = &exchange->answer->reply;
-    return safetensors_read_head((struct span){reply->body, reply->body_size}, contents,
-                                 &exchange->reply) &&
-           safetensors_attach(contents, exchange->answer->body, reply->body_size, &exchange->error);
+    if (!safetensors_read_head((struct span){reply->body, reply->body_size}, contents,
+                               &exchange->reply))
+        return false;
+    char *body = answer_is_in_region(exchange, contents)
+                     ? join_head_to_data(exchange, contents->size)
+                     : exchange->answer->body;
+    return body && safetensors_attach(contents, body, reply->body_size, &exchange->error);
 }
 
 static bool read_job(struct exchange *exchange, const struct safetensors *contents) {
@@ -181,6 +218,8 @@ static bool read_job(struct exchange *exchange, const struct safetensors *conten
     /* A group's metadata is its uploader's, and says nothing about this call. */
     if (exchange->call->gets == GETS_STORED && contents->tensor_count > 1)
         return read_tensors(contents, reply, context);
+    for (size_t i = 0; i < contents->tensor_count; i++)
+        exchange->output_size += array_bytes(&contents->tensors[i].array);
     reply->device = metadata(contents, "device");
     reply->columns = metadata(contents, "columns");
     return read_outputs(contents, reply, context) &&

@@ -9,6 +9,9 @@ bool answer_reserve(struct answer *answer, size_t size, struct error *error);
 /* `text` is the value of Server-Timing, or the JSON object `timings`. */
 bool answer_read_timings(struct exchange *exchange, const char *text);
 
+/* Whether the body so far is a head whose data is in the exchange's reply region. */
+bool answer_is_in_region(const struct exchange *exchange, const struct safetensors *head);
+
 /* Reads a body of safetensors that came over HTTP. */
 enum outcome answer_read_file(struct exchange *exchange);
 

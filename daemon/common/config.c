@@ -63,6 +63,8 @@ static const struct flag flags[] = {
      "the largest request (a quarter of --host-memory)", 1, 0x1p60},
     {"host-memory", "SIZE", SIZE, AT(host_memory),
      "memory for requests and replies (half of the machine's)", 0x1p24, 0x1p60},
+    {"max-shared", "SIZE", SIZE, AT(max_shared),
+     "clients' shared memory; 0 for none (a quarter of --host-memory)", 0, 0x1p60},
     {"gpu-memory", "SIZE", SIZE, AT(gpu_memory),
      "memory for jobs and arrays (90% of what is free; CPU: a third of RAM)", 0x1p20, 0x1p60},
     {"max-queue", "N", COUNT, AT(max_queue),
@@ -283,6 +285,7 @@ static struct config defaults(void) {
         .max_cache = 256 * MIB,
         .streams = MIN(MAX(cores * 3 / 8, 3), 9),
         .max_queue = 1024 * cores,
+        .max_shared = SIZE_MAX, /* not set */
         .host_memory = machine_memory() / 2,
         .max_job_seconds = 300,
         .idle_seconds = 60,
@@ -309,6 +312,8 @@ bool config_read(struct config *config, int argc, char **argv, struct error *err
         return fail(error, ERROR_BAD_OPTION, "--tls-cert and --tls-key go together");
     if (!config->max_body)
         config->max_body = config->host_memory / 4;
+    if (config->max_shared == SIZE_MAX)
+        config->max_shared = config->host_memory / 4;
     return settle_state_dir(config, error) && settle_compiling(config, error);
 }
 

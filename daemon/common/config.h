@@ -22,7 +22,7 @@ struct config {
     const char *backend, *state_dir, *token_file, *tls_cert, *tls_key, *backup;
     const char *compile, *cache_dir;
     int gpu, streams, max_queue;
-    size_t max_body, host_memory, max_cache;
+    size_t max_body, host_memory, max_shared, max_cache;
     size_t gpu_memory, max_stored; /* 0 means a default from the size of the device or disk */
     double max_job_seconds, idle_seconds, drain_seconds;
     bool allow_plaintext, log_jobs, self_test, help, version;

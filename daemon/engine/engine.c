@@ -30,6 +30,10 @@ struct memory_usage engine_host_memory(struct engine *engine) {
                                  host_pool_cached_size(&engine->host.pool)};
 }
 
+struct memory_usage engine_shared_memory(struct engine *engine) {
+    return (struct memory_usage){engine->regions.limit, regions_size(&engine->regions), 0};
+}
+
 struct memory_usage engine_device_memory(struct engine *engine) {
     const struct residency_usage usage = residency_usage(&engine->residency);
     return (struct memory_usage){engine->residency.limit, usage.reserved + usage.resident,

@@ -7,6 +7,7 @@
 #include "daemon/engine/lanes/queue.h"
 #include "daemon/engine/lanes/runner.h"
 #include "daemon/engine/memory/account.h"
+#include "daemon/engine/memory/regions.h"
 #include "daemon/functions/functions.h"
 #include "daemon/store/store.h"
 #include "ops/plan/plan.h"
@@ -22,6 +23,7 @@ struct engine {
     struct owners owners;
     struct owner *default_owner;
     struct host_budget host;
+    struct regions regions;
     struct residency residency;
     struct store store;
     struct functions functions;
@@ -59,4 +61,5 @@ struct memory_usage {
 };
 
 struct memory_usage engine_host_memory(struct engine *engine);
+struct memory_usage engine_shared_memory(struct engine *engine);
 struct memory_usage engine_device_memory(struct engine *engine);

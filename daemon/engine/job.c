@@ -43,13 +43,23 @@ static struct request *body_fields(struct job *job) {
     return job->append.is_wanted ? &job->append.rows : &job->request;
 }
 
+/* A group's data is read twice, for its checksum and for its file, so it must not change. */
+static bool check_group_is_in_body(const struct safetensors *contents, struct error *error) {
+    for (size_t i = 0; i < contents->tensor_count; i++)
+        if (contents->tensors[i].region)
+            return fail(error, ERROR_BAD_OPERAND,
+                        "%.40s: a group's tensors go in the message, and not in shared memory",
+                        contents->tensors[i].name);
+    return true;
+}
+
 static bool add_tensors(struct job *job, struct safetensors *contents) {
     if (!safetensors_attach(contents, job->body.data, job->body.size, &job->error))
         return false;
     if (contents->tensor_count < 2 || !may_store_group(job))
         return request_add_tensors(body_fields(job), contents, &job->context);
     job->group = (struct group_transfer){.kind = GROUP_STORE, .contents = *contents};
-    return true;
+    return check_group_is_in_body(contents, &job->error);
 }
 
 /* The metadata may have a token in it, which must not be stored with a group. */
@@ -70,7 +80,26 @@ bool job_decode_body(struct job *job) {
         return request_add_body(body_fields(job), job->content_type, job->body.data, body.size,
                                 &job->context);
     struct safetensors contents;
-    return safetensors_read_head(body, &contents, &job->context) && add_tensors(job, &contents);
+    return safetensors_read_request_head(body, &contents, &job->context) &&
+           add_tensors(job, &contents);
+}
+
+bool job_has_shared_operands(const struct job *job) {
+    return shared_field_count(&job->request) > 0 || shared_field_count(&job->append.rows) > 0;
+}
+
+bool job_find_regions(struct job *job) {
+    if (!job->regions.reply_place && !job_has_shared_operands(job))
+        return true;
+    struct regions *regions = &job->engine->regions;
+    const struct owner *owner =
+        job->owner_is_known ? job->owner : job->sender->identify(job->sender, &job->error);
+    struct request *fields = body_fields(job);
+    job->regions.sent_size = shared_field_size(fields);
+    return owner &&
+           body_check_size(size_add(job->body.size, job->regions.sent_size),
+                           job->engine->config->max_body, &job->error) &&
+           job_regions_find(&job->regions, regions, owner, fields, &job->context);
 }
 
 bool job_encode_reply(struct job *job) {
@@ -116,6 +145,8 @@ bool job_begin_run(struct job *job, struct runner *runner) {
 }
 
 bool job_allocate_outputs(struct job *job) {
+    if (job->format == FORMAT_SAFETENSORS && job_regions_place_outputs(&job->regions, &job->reply))
+        return true;
     for (int i = 0; i < job->reply.output_count; i++) {
         struct array *array = &job->reply.outputs[i].array;
         if (!job->reply.outputs[i].stored &&

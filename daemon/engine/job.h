@@ -8,6 +8,7 @@
 #include "daemon/engine/function_request.h"
 #include "daemon/engine/group_transfer.h"
 #include "daemon/engine/memory/body.h"
+#include "daemon/engine/memory/job_regions.h"
 #include "daemon/store/commit.h"
 
 struct job;
@@ -43,6 +44,7 @@ struct job {
     enum format accept;
     bool accepts_safetensors; /* even if it prefers another format */
     struct body body;
+    struct job_regions regions;
     struct request request;
     struct function_request function;
     struct group_transfer group;
@@ -99,6 +101,11 @@ size_t job_discard_limit(const struct job *job);
 bool job_decode_body(struct job *job);
 bool job_decode_message(struct job *job, const struct safetensors *message);
 bool job_encode_reply(struct job *job);
+
+/* After decoding. Finding an operand in shared memory may mean copying it, which is too slow for a
+ * network loop. */
+bool job_has_shared_operands(const struct job *job);
+bool job_find_regions(struct job *job);
 
 /* Whether its op is a PUT, a GET or `copy`, which does both on the binary socket. */
 bool job_only_copies(const struct job *job);

@@ -27,6 +27,7 @@ static void init_parts(struct engine *engine) {
     functions_init(&engine->functions);
     host_budget_init(&engine->host, config->host_memory, config->token_file != NULL,
                      engine->backend, &engine->cpu_workers);
+    regions_init(&engine->regions, config->max_shared, &engine->host, &engine->cleaner);
     residency_init(&engine->residency, engine->backend);
     for (enum lane lane = 0; lane < LANE_COUNT; lane++)
         queue_init(&engine->queues[lane], lane, config->max_queue,

@@ -6,4 +6,5 @@ engine_sources = files(
   'lanes/program_threads.c', 'lanes/queue.c', 'lanes/runner.c', 'lanes/saver.c',
   'lanes/small_lane.c', 'lanes/small_plan.c',
   'memory/account.c', 'memory/body.c', 'memory/device_budget.c', 'memory/host_pool.c',
+  'memory/job_regions.c', 'memory/regions.c',
 )

@@ -49,6 +49,7 @@ void job_free(struct job *job) {
     plan_release(&job->plan);
     table_release(job->function.table); /* only now, since the reply may point into their code */
     job->function.table = NULL;
+    job_regions_release(&job->regions);
     arena_clear(&job->arena);
     body_free(&job->body, &job->account);
     account_close(&job->account);
@@ -151,7 +152,7 @@ static bool plan_op(struct job *job) {
 }
 
 static bool start_plan(struct job *job) {
-    if (!job_check_for_group(job) ||
+    if (!job_find_regions(job) || !job_check_for_group(job) ||
         !(job_needs_store_plan(job) ? job_plan_for_store(job) : plan_op(job)))
         return false;
     if (job->plan.options.timeout)
@@ -174,7 +175,7 @@ static void plan_on_worker(struct task *task) {
 static bool is_slow_to_plan(const struct job *job) {
     const struct field *expression = request_find(&job->request, "expr");
     return (expression && expression->text.size > LOOP_EXPRESSION_SIZE) ||
-           job->engine->store.unread_count > 0;
+           job->engine->store.unread_count > 0 || job_has_shared_operands(job);
 }
 
 static void prepare(struct job *job) {

@@ -8,6 +8,7 @@
 
 #include "daemon/common/log.h"
 #include "daemon/net/binary/binary.h"
+#include "daemon/net/binary/region_connection.h"
 #include "daemon/net/http/certificate.h"
 #include "daemon/net/http/http.h"
 
@@ -24,6 +25,7 @@ enum {
 /* An accepted connection, as the main thread posts it to a loop. */
 struct arrival {
     struct task task;
+    struct screening screening;
     struct loop *loop;
     int socket;
     enum protocol protocol;
@@ -32,8 +34,7 @@ struct arrival {
     struct connection_times times;
 };
 
-static void adopt(struct task *task) {
-    struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+static void give_to_transport(const struct arrival *arrival) {
     struct loop *loop = arrival->loop;
     loop->arrival_times = arrival->times;
     if (arrival->protocol == PROTOCOL_BINARY)
@@ -41,7 +42,23 @@ static void adopt(struct task *task) {
     else
         http_adopt(loop->server->http[loop->index], arrival->socket,
                    arrival->protocol == PROTOCOL_HTTPS, &arrival->peer.any, arrival->peer_size);
+}
+
+static void end_screening(struct screening *screening, bool is_ordinary) {
+    struct arrival *arrival = CONTAINER_OF(screening, struct arrival, screening);
+    if (is_ordinary)
+        give_to_transport(arrival);
     free(arrival);
+}
+
+/* A connection to a Unix socket may have come to offer shared memory. */
+static void adopt(struct task *task) {
+    struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
+    arrival->screening.then = end_screening;
+    if (arrival->peer.any.sa_family == AF_UNIX)
+        region_connection_screen(arrival->loop, arrival->socket, &arrival->screening);
+    else
+        end_screening(&arrival->screening, true);
 }
 
 /* NULL if the server is at its connection limit. */

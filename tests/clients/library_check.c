@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <arrayd.h>
 
@@ -170,6 +172,78 @@ static void passes_on_errors_and_notes(void **state) {
     arrayd_reply_free(reply);
 }
 
+enum {
+    LARGE_COUNT = 1 << 18
+};
+
+/* A vector of LARGE_COUNT copies of a number, each plus 1. */
+static struct arrayd_reply *large_sum(struct arrayd *through, int32_t number) {
+    static int32_t data[LARGE_COUNT];
+    for (size_t i = 0; i < LARGE_COUNT; i++)
+        data[i] = number;
+    const struct arrayd_array a = {"int32", {LARGE_COUNT}, 1, .data = data};
+    const struct arrayd_array one = {"int32", .data = &(int32_t){1}};
+    return succeeds(
+        arrayd_run(through, "add", FIELDS({"a", .array = &a}, {"b", .array = &one}), &error));
+}
+
+/* Its body must be a whole safetensors file too, wherever the data came from. */
+static bool is_large_sum(const struct arrayd_reply *reply, int32_t number) {
+    const int32_t *sums = reply->outputs[0].array.data;
+    uint64_t length;
+    memcpy(&length, reply->body, sizeof length);
+    bool is_right = (const char *)sums == reply->body + sizeof length + length &&
+                    (const char *)(sums + LARGE_COUNT) == reply->body + reply->body_size &&
+                    reply->body[reply->body_size] == '\0';
+    for (size_t i = 0; i < LARGE_COUNT; i++)
+        is_right &= sums[i] == number + 1;
+    return is_right;
+}
+
+static int count_regions(void) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    assert_non_null(maps);
+    int count = 0;
+    for (char line[512]; fgets(line, sizeof line, maps);)
+        count += strstr(line, "memfd:arrayd") != NULL;
+    fclose(maps);
+    return count;
+}
+
+static void keeps_large_replies_until_they_are_freed(void **state) {
+    (void)state;
+    const int before = count_regions();
+    const bool shares = strstr(getenv("ARRAYD_URL"), "unix:") != NULL;
+    struct arrayd *own = arrayd_open(NULL, &error);
+    for (int i = 0; i < 5; i++)
+        arrayd_reply_free(large_sum(own, i));
+    assert_int_equal(count_regions() - before, shares ? 2 : 0);
+    struct arrayd_reply *replies[12];
+    for (int i = 0; i < 12; i++)
+        replies[i] = large_sum(own, i);
+    arrayd_close(own);
+    for (int i = 0; i < 12; i++) {
+        assert_true(is_large_sum(replies[i], i));
+        arrayd_reply_free(replies[i]);
+    }
+    assert_int_equal(count_regions(), before);
+}
+
+static void leaves_a_forked_child_its_reply(void **state) {
+    (void)state;
+    arrayd_reply_free(large_sum(client, 0));
+    struct arrayd_reply *reply = large_sum(client, 1);
+    int go[2], status;
+    assert_int_equal(pipe(go), 0);
+    if (fork() == 0)
+        _exit(read(go[0], &status, 1) == 1 && is_large_sum(reply, 1) ? 0 : 1);
+    arrayd_reply_free(reply);
+    for (int i = 2; i < 5; i++)
+        arrayd_reply_free(large_sum(client, i));
+    assert_int_equal(write(go[1], "", 1), 1);
+    assert_true(wait(&status) > 0 && status == 0);
+}
+
 static void hears_why_a_huge_body_is_refused(void **state) {
     (void)state;
     const size_t size = (size_t)300 << 20;
@@ -216,6 +290,9 @@ static void outlasts_a_restart(void **state) {
     runs_an_op(state);
     ask("restart, please");
     stores_fetches_and_deletes(state);
+    struct arrayd_reply *reply = large_sum(client, 7);
+    assert_true(is_large_sum(reply, 7));
+    arrayd_reply_free(reply);
 }
 
 int main(void) {
@@ -227,6 +304,8 @@ int main(void) {
         cmocka_unit_test(stores_and_fetches_a_group),
         cmocka_unit_test(saves_and_calls_a_function),
         cmocka_unit_test(passes_on_errors_and_notes),
+        cmocka_unit_test(keeps_large_replies_until_they_are_freed),
+        cmocka_unit_test(leaves_a_forked_child_its_reply),
         cmocka_unit_test(hears_why_a_huge_body_is_refused),
         cmocka_unit_test(refuses_bad_arguments),
         cmocka_unit_test(needs_the_right_token),

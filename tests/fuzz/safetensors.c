@@ -32,17 +32,26 @@ static void check_against_cjson(struct span header, const struct safetensors *co
     cJSON_Delete(root);
 }
 
+static bool same_place_in_region(const struct tensor *a, const struct tensor *b) {
+    return a->region && strcmp(a->region, b->region) == 0 && a->offset == b->offset &&
+           !a->array.data && array_bytes(&a->array) == array_bytes(&b->array);
+}
+
 static void check_rewriting(const struct safetensors *contents, const struct context *context) {
     struct message message;
     struct safetensors again;
     CHECK(safetensors_write(contents, &message, context) && message_join(&message, context));
     char *bytes = exact_copy(message.pieces[0], context);
-    CHECK(safetensors_read_head(message.pieces[0], &again, context) &&
+    CHECK(safetensors_read_request_head(message.pieces[0], &again, context) &&
           safetensors_attach(&again, bytes, message.size, context->error));
     CHECK(again.tensor_count == contents->tensor_count);
     CHECK(again.metadata_count == contents->metadata_count);
     for (size_t i = 0; i < again.tensor_count; i++) {
         CHECK(strcmp(again.tensors[i].name, contents->tensors[i].name) == 0);
+        if (contents->tensors[i].region) {
+            CHECK(same_place_in_region(&again.tensors[i], &contents->tensors[i]));
+            continue;
+        }
         CHECK(same_array(&again.tensors[i].array, &contents->tensors[i].array));
         const enum dtype part = dtype_of_part(again.tensors[i].array.dtype);
         CHECK(again.tensors[i].offset % dtype_size(part) == 0);
@@ -61,7 +70,8 @@ void fuzz_safetensors(char *input, size_t size, const struct context *context) {
         size += SAFETENSORS_PREFIX;
         input = frame(header, size, context);
     }
-    if (!accepted(safetensors_read_head((struct span){input, size}, &contents, context), context))
+    if (!accepted(safetensors_read_request_head((struct span){input, size}, &contents, context),
+                  context))
         return;
     if (bare)
         check_against_cjson(header, &contents);

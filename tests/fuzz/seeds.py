@@ -72,6 +72,9 @@ SAFETENSORS = [
     "{" + tensor("a", "C64", [2], 16, 32) + "," + tensor("b.c", "C128", [], 0, 16) + "}",
     "{" + tensor("a", "BF16", [0, 4], 0, 0) + ',"__metadata__":null}',
     "{" + tensor("a", "\\u0042OOL", [2], 0, 2) + "}",
+    '{"a":{"dtype":"F32","shape":[2,3],"region":"1f","order":"F","data_offsets":[9,33]},'
+    + tensor("b", "U8", [2], 0, 2)
+    + "}",
     '{"__metadata__":{},"__metadata__":{"a":"b"}}',
 ]
 

@@ -11,11 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import changes
-from .buffers import BufferPool
 from .changes import SCRATCH_TTL, Keep
-from .connection import Response
 from .functions import SavedFunction, SavedFunctions
 from .groups import RemoteGroup
 from .holds import NO_ORIGINS, Hold, Holds, Origins, array_path, merged, new_id
@@ -28,8 +27,9 @@ from .remote.graph import Node
 from .remote.recipes import restoring
 from .remote.remote_array import RemoteArray
 from .results import Report, Results
+from .shared import empty_shared
 from .transport import Transport
-from .wire import Array, Field, as_array, form_of, read_safetensors
+from .wire import Array, Field, Reply, as_array
 
 _log = logging.getLogger("arrayd")
 
@@ -112,7 +112,6 @@ class Client:
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._holds = Holds(transport)
-        self._buffers = BufferPool()
         self._effects = Effects()
         self._backlog = Backlog()
         self._thread = threading.local()
@@ -218,6 +217,12 @@ class Client:
         """The saved functions by name: `gpu.functions["search"](q)`, `del gpu.functions["f"]`."""
         return SavedFunctions(self)
 
+    def empty_shared(self, shape: int | Sequence[int], dtype: DTypeLike = float) -> Array:
+        """Like np.empty, but on a Unix socket the array and its contiguous views are sent with no
+        copy. Where memory cannot be shared, it is an ordinary array."""
+        array = as_array(np.empty(shape, dtype))
+        return empty_shared(array) if self._transport.regions else array
+
     def arrays(self) -> list[dict[str, Any]]:
         """What is stored, each with its name, bytes, any ttl, and dtype and shape or tensors."""
         return list(self._document("/v1/arrays")["arrays"])
@@ -235,10 +240,9 @@ class Client:
         return Report(metadata["device"], timings, notes)
 
     def close(self) -> None:
-        """Frees what has been dropped, closes idle connections and frees spare buffers."""
+        """Frees what has been dropped, closes idle connections and frees spare memory."""
         self._holds.releases.flush()
         self._transport.close()
-        self._buffers.clear()
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in vars(self).get("ops", ()):
@@ -390,10 +394,10 @@ class Client:
 
     def _fetch_group(self, group: RemoteGroup) -> dict[str, Array]:
         path = array_path(f"{group.name}@{group.version}")
-        return self._transport.request("GET", path, self._read_arrays)[0]
+        return self._transport.request("GET", path, self._transport.read_arrays)[0]
 
-    def _read_arrays(self, response: Response) -> tuple[dict[str, Array], dict[str, str]]:
-        return read_safetensors(response, self._buffers)
+    def _read_arrays(self, response: Any) -> Reply:
+        return self._transport.read_arrays(response)
 
     def _job(self, op: str, fields: dict[str, Field], read: Origins = NO_ORIGINS) -> dict[str, Any]:
         """A job's outputs by name: arrays, and remote arrays for those that were stored."""
@@ -414,15 +418,8 @@ class Client:
         headers: Mapping[str, str] | None = None,
         *,
         changes: bool = False,
-    ) -> tuple[dict[str, Array], dict[str, str]]:
-        arrays, metadata = self._transport.request(
-            method,
-            path,
-            self._read_arrays,
-            form_of(fields) if fields else None,
-            headers=headers,
-            changes=changes,
-        )
+    ) -> Reply:
+        arrays, metadata = self._transport.run_job(method, path, fields, headers or {}, changes)
         self._thread.metadata = metadata
         if "notes" in metadata:
             for note in json.loads(metadata["notes"]):

@@ -15,9 +15,11 @@ import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from . import shared
+from .buffers import BufferPool
 from .connection import Connection, Response
 from .errors import ConnectionFailed, DaemonError, daemon_error
-from .wire import SAFETENSORS, Body
+from .wire import SAFETENSORS, Body, Field, Reply, form_of, read_safetensors
 
 T = TypeVar("T")
 
@@ -85,9 +87,42 @@ class Transport:
         self._has_connected = False
         self._idle: collections.deque[Connection] = collections.deque()
         weakref.finalize(self, _close_all, self._idle)
+        self._buffers = BufferPool()
+        self.regions: shared.RegionPool | None = None
+        if self._is_unix and shared.IS_SUPPORTED:
+            self.regions = shared.RegionPool(shared.Daemon(url.removeprefix("unix:"), token))
 
     def close(self) -> None:
         _close_all(self._idle)
+        self._buffers.clear()
+        if self.regions:
+            self.regions.clear()
+
+    def read_arrays(self, response: Response) -> Reply:
+        return read_safetensors(response, self._buffers)
+
+    def run_job(
+        self,
+        method: str,
+        path: str,
+        fields: Mapping[str, Field],
+        headers: Mapping[str, str],
+        changes: bool,
+    ) -> Reply:
+        """As `request`, but large arrays go through shared memory where they can."""
+
+        def attempt() -> Reply:
+            try:
+                if self.regions:
+                    transfer = shared.Transfer(self.regions, self._buffers, path, fields)
+                    return self._attempt_transfer(method, path, transfer, headers, changes)
+            except DaemonError as error:
+                if error.code != "unknown_region":  # it has only just expired, and nothing was done
+                    raise
+            body = form_of(fields) if fields else None
+            return self._attempt(method, path, self.read_arrays, body, headers, changes)
+
+        return self._with_retries(attempt)
 
     def request(
         self,
@@ -100,10 +135,15 @@ class Transport:
         changes: bool = False,
     ) -> T:
         """Returns what `read` makes of a successful reply. `changes`: it changes the store."""
+        return self._with_retries(
+            lambda: self._attempt(method, path, read, body, headers or {}, changes)
+        )
+
+    def _with_retries(self, attempt: Callable[[], T]) -> T:
         deadline, backoff = None, _FIRST_PAUSE
         while True:
             try:
-                return self._attempt(method, path, read, body, headers or {}, changes)
+                return attempt()
             except _RetryableError as failure:
                 deadline = deadline or time.monotonic() + self._retry_seconds
                 pause = failure.pause + backoff * random.uniform(0.5, 1)
@@ -139,6 +179,27 @@ class Transport:
                     return
             unless_reusable.pop_all()
         self._idle.append(connection)
+
+    def _attempt_transfer(
+        self,
+        method: str,
+        path: str,
+        transfer: shared.Transfer,
+        headers: Mapping[str, str],
+        changes: bool,
+    ) -> Reply:
+        body = form_of(transfer.fields) if transfer.fields else None
+        try:
+            reply = self._attempt(
+                method, path, transfer.read, body, {**headers, **transfer.headers}, changes
+            )
+        except (DaemonError, _RetryableError) as failure:
+            error = failure.error if isinstance(failure, _RetryableError) else failure
+            if isinstance(error, DaemonError):
+                transfer.finish()
+            raise
+        transfer.finish()
+        return reply
 
     def _attempt(
         self,

@@ -12,17 +12,18 @@ import re
 import secrets
 import struct
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .buffers import BufferPool
+from .buffers import BufferPool, Bytes
 from .connection import Response
 from .errors import Error
 
 Array = NDArray[Any]
 Field = str | Array
+Reply = tuple[dict[str, Array], dict[str, str]]  # its arrays, and its metadata
 
 SAFETENSORS = "application/x-safetensors"
 
@@ -88,7 +89,7 @@ def _goes_as_npy(array: Array) -> bool:
     return array.dtype.kind in "biufc"
 
 
-def _is_column_major(array: Array) -> bool:
+def is_column_major(array: Array) -> bool:
     return array.flags.f_contiguous and not array.flags.c_contiguous
 
 
@@ -104,6 +105,20 @@ def _gather(array: Array) -> Iterator[memoryview]:
     count = _GATHERED_BYTES // array.itemsize
     runs: Any = np.nditer(array, flags[0], flags[1], order="C", buffersize=count)
     return (run.data for run in runs)
+
+
+def _entry(array: Array, start: int) -> dict[str, Any]:
+    """A tensor's entry in a safetensors header."""
+    code = _SAFETENSORS_NAMES[name_of(array.dtype)]
+    return {"dtype": code, "shape": array.shape, "data_offsets": [start, start + array.nbytes]}
+
+
+class SharedArray(NamedTuple):
+    """A contiguous array in a region of shared memory that the daemon knows by this id."""
+
+    array: Array
+    region: str
+    offset: int
 
 
 class Body:
@@ -142,7 +157,7 @@ class Body:
         self.size += array.nbytes
 
     def add_npy(self, array: Array) -> None:
-        by_columns = _is_column_major(array)
+        by_columns = is_column_major(array)
         header = repr({"descr": array.dtype.str, "fortran_order": by_columns, "shape": array.shape})
         self.add_bytes(_padded_head(b"\x93NUMPY\1\0", "<H", header, self.size))
         self.add_elements(array.T if by_columns else array)
@@ -150,12 +165,17 @@ class Body:
     def add_safetensors(self, tensors: Mapping[str, Array]) -> None:
         entries, start = {}, 0
         for name, array in tensors.items():
-            code, offsets = _SAFETENSORS_NAMES[name_of(array.dtype)], [start, start + array.nbytes]
-            entries[name] = {"dtype": code, "shape": array.shape, "data_offsets": offsets}
+            entries[name] = _entry(array, start)
             start += array.nbytes
         self.add_bytes(_padded_head(b"", "<Q", json.dumps(entries), self.size))
         for array in tensors.values():
             self.add_elements(array if array.dtype.isnative else array.astype(array.dtype.name))
+
+    def add_shared(self, shared: SharedArray) -> None:
+        """Adds a safetensors file that has no data, but says where it is."""
+        order = "F" if is_column_major(shared.array) else "C"
+        entry = _entry(shared.array, shared.offset) | {"region": shared.region, "order": order}
+        self.add_bytes(_padded_head(b"", "<Q", json.dumps({"array": entry}), self.size))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -165,7 +185,7 @@ def _disposition(name: str) -> str:
     return f'\r\nContent-Disposition: form-data; name="{name}"'
 
 
-def form_of(fields: Mapping[str, Field]) -> Body:
+def form_of(fields: Mapping[str, Field | SharedArray]) -> Body:
     files = {name: value for name, value in fields.items() if not isinstance(value, str)}
     boundary = secrets.token_hex(16) if files else _TEXT_BOUNDARY
     # Text goes first, so that a proxy finds `store` without reading past the arrays.
@@ -177,7 +197,9 @@ def form_of(fields: Mapping[str, Field]) -> Body:
     form = Body(f"multipart/form-data; boundary={boundary}", "".join(texts).encode())
     for name, array in files.items():
         form.add_bytes(f'--{boundary}{_disposition(name)}; filename="array"\r\n\r\n'.encode())
-        if _goes_as_npy(array):
+        if isinstance(array, SharedArray):
+            form.add_shared(array)
+        elif _goes_as_npy(array):
             form.add_npy(array)
         else:
             form.add_safetensors({"array": array})
@@ -223,21 +245,32 @@ def _dtype_of(code: str) -> np.dtype[Any]:
     return dtype
 
 
-def read_safetensors(
-    response: Response, buffers: BufferPool
-) -> tuple[dict[str, Array], dict[str, str]]:
-    """A reply's arrays, received straight into their memory, and its metadata."""
+def read_head(response: Response) -> tuple[dict[str, Any], dict[str, str]]:
+    """The entries of a reply's tensors, and its metadata."""
     length = int.from_bytes(response.read(8), "little")
     if length > _MAX_HEADER:
         raise ValueError("it is not safetensors")
     header = _decode_json(response.read(length).decode())[0]
-    metadata = header.pop("__metadata__", {})
+    return header, header.pop("__metadata__", {})
+
+
+def receive(response: Response, buffers: BufferPool) -> Bytes:
+    """The rest of a reply, received straight into its memory."""
     data = buffers.take(response.remaining)
     response.read_into(data.data)
+    return data
+
+
+def arrays_in(header: Mapping[str, Any], data: Bytes) -> dict[str, Array]:
     arrays = {}
     for name, entry in header.items():
         start, end = entry["data_offsets"]
         if end > len(data):
             raise ValueError("it is shorter than its header says")
         arrays[name] = np.ndarray(entry["shape"], _dtype_of(entry["dtype"]), data, start)
-    return arrays, metadata
+    return arrays
+
+
+def read_safetensors(response: Response, buffers: BufferPool) -> Reply:
+    header, metadata = read_head(response)
+    return arrays_in(header, receive(response, buffers)), metadata

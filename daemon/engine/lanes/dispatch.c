@@ -62,7 +62,7 @@ void dispatch_follow_turn(struct job *job) {
 
 void dispatch_prepare(struct job *job) {
     const bool is_first_stage = !job->dispatch.in_large_lane;
-    const double sent_size = is_first_stage ? (double)job->body.size : 0;
+    const double sent_size = is_first_stage ? (double)(job->body.size + job->regions.sent_size) : 0;
     const double copy_seconds = (sent_size + (double)job->reply_size) / BUS_RATE;
     job->dispatch.is_long = compute_seconds(job) + copy_seconds + disk_seconds(job) > LONG_SECONDS;
     job->dispatch.in_large_lane = true;

@@ -10,7 +10,7 @@
 /* The first byte written to a huge page makes all of it resident. */
 #define HUGE_PAGE_SIZE (2 * MIB)
 
-static bool check_limit(size_t size, size_t limit, struct error *error) {
+bool body_check_size(size_t size, size_t limit, struct error *error) {
     if (size > limit)
         return fail(error, ERROR_TOO_LARGE,
                     "the request is %zu bytes or more, and the limit is %s: raise --max-body", size,
@@ -21,7 +21,7 @@ static bool check_limit(size_t size, size_t limit, struct error *error) {
 bool body_promise(struct body *body, size_t size, size_t limit, const struct account *account,
                   struct error *error) {
     body->promised = size;
-    return check_limit(size, limit, error) &&
+    return body_check_size(size, limit, error) &&
            (size <= 4 * TRUSTED_AFTER || account_has_room(account, SHARE_REQUESTS, size, error));
 }
 
@@ -58,7 +58,7 @@ static bool grow(struct body *body, size_t capacity, struct account *account, st
 char *body_make_room(struct body *body, size_t more, size_t limit, struct account *account,
                      struct error *error) {
     const size_t needed = size_add(body->size, more);
-    if (!check_limit(needed, limit, error))
+    if (!body_check_size(needed, limit, error))
         return NULL;
     if (needed > body->capacity &&
         !grow(body, MAX(next_capacity(body, needed, limit), LEAST_CAPACITY), account, error))

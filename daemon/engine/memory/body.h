@@ -13,6 +13,8 @@ struct body {
     size_t paid; /* bytes charged to the account so far */
 };
 
+bool body_check_size(size_t size, size_t limit, struct error *error);
+
 /* Refuses at once a body that is over `limit`, or that has no room now. */
 bool body_promise(struct body *body, size_t size, size_t limit, const struct account *account,
                   struct error *error);

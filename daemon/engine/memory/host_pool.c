@@ -1,6 +1,7 @@
 #include "daemon/engine/memory/host_pool.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -8,6 +9,7 @@ struct block {
     struct list link;
     char *memory;
     size_t size;
+    atomic_bool pin_tried; /* several streams may use an adopted block at once */
     bool pinned;
     double given_back;
 };
@@ -99,13 +101,16 @@ static struct block *take_surplus(struct host_pool *pool, double unused_since) {
     return block;
 }
 
+static void free_block(struct host_pool *pool, struct block *block) {
+    if (block->pinned)
+        pool->backend->calls->unpin(pool->backend, block->memory);
+    munmap(block->memory, block->size);
+    free(block);
+}
+
 void host_pool_trim(struct host_pool *pool, double unused_since) {
-    for (struct block *block; (block = take_surplus(pool, unused_since));) {
-        if (block->pinned)
-            pool->backend->calls->unpin(pool->backend, block->memory);
-        munmap(block->memory, block->size);
-        free(block);
-    }
+    for (struct block *block; (block = take_surplus(pool, unused_since));)
+        free_block(pool, block);
 }
 
 static void shrink_to_limit(struct task *task) {
@@ -123,6 +128,7 @@ void host_pool_give_back(struct host_pool *pool, void *memory, size_t size) {
     }
     struct block *block = find_taken(pool, memory);
     block->given_back = clock_now();
+    block->pin_tried = block->pinned;
     HOLD(&pool->mutex);
     list_remove(&block->link);
     /* A block too large for the cache goes to the front of the list, so that it is freed first and
@@ -135,10 +141,29 @@ void host_pool_give_back(struct host_pool *pool, void *memory, size_t size) {
     }
 }
 
+bool host_pool_adopt(struct host_pool *pool, void *mapping, size_t size, struct error *error) {
+    struct block *block = calloc(1, sizeof *block);
+    if (!block)
+        return fail(error, ERROR_BUSY, "out of memory");
+    block->memory = mapping;
+    block->size = size;
+    HOLD(&pool->mutex);
+    list_append(&pool->taken, &block->link);
+    return true;
+}
+
+void host_pool_discard(struct host_pool *pool, void *mapping) {
+    struct block *block = find_taken(pool, mapping);
+    pthread_mutex_lock(&pool->mutex);
+    list_remove(&block->link);
+    pthread_mutex_unlock(&pool->mutex);
+    free_block(pool, block);
+}
+
 void host_pool_pin(struct host_pool *pool, const void *address) {
     struct block *block = find_taken(pool, address);
     struct error harmless; /* an unpinned block is only slower to copy */
-    if (block && !block->pinned)
+    if (block && !atomic_exchange(&block->pin_tried, true))
         block->pinned =
             pool->backend->calls->pin(pool->backend, block->memory, block->size, &harmless);
 }

@@ -32,6 +32,11 @@ size_t host_pool_footprint(size_t size);
 void *host_pool_take(struct host_pool *pool, size_t size, bool *resident, struct error *error);
 void host_pool_give_back(struct host_pool *pool, void *memory, size_t size);
 
+/* Adopting makes another mapping a taken block, so that it too is pinned at its first use. It is
+ * never cached: discarding unpins and unmaps it, which is too slow for a network loop. */
+bool host_pool_adopt(struct host_pool *pool, void *mapping, size_t size, struct error *error);
+void host_pool_discard(struct host_pool *pool, void *mapping);
+
 /* Pins the taken block that holds this address, if one does. */
 void host_pool_pin(struct host_pool *pool, const void *address);
 

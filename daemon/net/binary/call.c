@@ -9,6 +9,7 @@
 #include "daemon/engine/job_store.h"
 #include "daemon/net/record.h"
 #include "daemon/net/server_state.h"
+#include "proto/region.h"
 
 /* Before the name of a saved function that is called, as in its URL. */
 #define FUNCTION_PREFIX "functions/"
@@ -39,8 +40,8 @@ void call_free(struct call *call) {
 
 bool call_read_head(struct call *call) {
     struct job *job = &call->job;
-    if (!safetensors_read_head((struct span){job->body.data, job->body.size}, &call->contents,
-                               &job->context))
+    if (!safetensors_read_request_head((struct span){job->body.data, job->body.size},
+                                       &call->contents, &job->context))
         return false;
     job->reply.id = safetensors_metadata(&call->contents, "id");
     return true;
@@ -115,7 +116,8 @@ static bool read_call(struct call *call) {
 
 /* Whether the key is part of the protocol, and so is not an operand or option of the job. */
 static bool is_protocol_key(const struct job *job, const char *key) {
-    static const char *const keys[] = {"call", "id", "token", "if-match", "if-none-match"};
+    static const char *const keys[] = {"call",          "id", "token", "if-match", "if-none-match",
+                                       REPLY_REGION_KEY};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strcmp(key, keys[i]) == 0)
             return true;
@@ -155,6 +157,7 @@ bool call_interpret(struct call *call, struct server *server, struct credential 
             return false;
     job->conditions = (struct conditions){safetensors_metadata(&call->contents, "if-match"),
                                           safetensors_metadata(&call->contents, "if-none-match")};
+    job->regions.reply_place = safetensors_metadata(&call->contents, REPLY_REGION_KEY);
     call->changes_store = job->deletes || job->append.is_wanted ||
                           request_find(&job->request, "store") ||
                           function_action_changes(job->function.action);

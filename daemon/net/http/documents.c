@@ -79,6 +79,7 @@ static bool add_usage(cJSON *memory, const char *place, struct memory_usage usag
 static bool add_memory(cJSON *info, struct engine *engine) {
     cJSON *memory = cJSON_AddObjectToObject(info, "memory");
     return add_usage(memory, "host", engine_host_memory(engine)) &&
+           add_usage(memory, "shared", engine_shared_memory(engine)) &&
            add_usage(memory, "device", engine_device_memory(engine));
 }
 
@@ -87,6 +88,7 @@ static bool add_limits(cJSON *info, const struct engine *engine) {
     cJSON *limits = cJSON_AddObjectToObject(info, "limits");
     return add_size(limits, "max_body", config->max_body) &&
            add_size(limits, "host_memory", config->host_memory) &&
+           add_size(limits, "max_shared", config->max_shared) &&
            add_size(limits, "gpu_memory", engine->residency.limit) &&
            add_size(limits, "max_queue", (size_t)config->max_queue) &&
            cJSON_AddNumberToObject(limits, "max_job_seconds", config->max_job_seconds) &&

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "daemon/engine/job_store.h"
+#include "proto/region.h"
 
 const struct transport job_transport = {job_decode_body, job_encode_reply, exchange_deliver};
 
@@ -67,6 +68,7 @@ bool route_job(struct exchange *exchange, const struct op *op, const struct tran
     job->accept = accept ? format_from_accept(accept) : FORMAT_NONE;
     job->accepts_safetensors = accept && format_is_accepted(accept, FORMAT_SAFETENSORS);
     job->hold_id = exchange_header(exchange, "Arrayd-Hold");
+    job->regions.reply_place = exchange_header(exchange, REPLY_REGION_HEADER);
     exchange->transport = transport;
     if (encoding && strcasecmp(encoding, "identity") != 0)
         return fail(&job->error, ERROR_UNSUPPORTED_FORMAT,
