@@ -150,6 +150,7 @@ static bool describe_device(struct gpu *gpu, struct error *error) {
     snprintf(gpu->backend.model, sizeof gpu->backend.model, "%s", device.name);
     gpu->backend.memory_kind = gpu->attributes.is_integrated ? MEMORY_UNIFIED : MEMORY_DEDICATED;
     gpu->backend.rates = estimate_rates(&gpu->attributes);
+    gpu->backend.runs_compounds = true;
     return true;
 }
 

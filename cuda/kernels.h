@@ -85,6 +85,13 @@ size_t cuda_matmul_workspace(const struct gpu *gpu, const struct matmul *matmul)
 bool cuda_matmul(struct gpu_stream *stream, const struct matmul *matmul,
                  const struct buffers *buffers, struct error *error);
 
+bool cuda_compound_fits_a_grid(const struct compound *compound, struct error *error);
+size_t cuda_compound_workspace(const struct gpu *gpu, const struct compound *compound);
+char *cuda_compound_source(const struct compound *compound, const struct buffers *buffers,
+                           struct error *error);
+bool cuda_compound(struct gpu_stream *stream, const struct compound *compound,
+                   const struct buffers *buffers, struct error *error);
+
 bool cuda_gather(struct gpu_stream *stream, const struct gather *gather,
                  const struct buffers *buffers, struct error *error);
 bool cuda_splice(struct gpu_stream *stream, const struct splice *splice,

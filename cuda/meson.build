@@ -106,12 +106,14 @@ embedded = custom_target(output: 'embedded.c', capture: true,
     '../ops/scalar/reduction_terms.h', '../ops/scalar/reduction.h',
     'common/divisor.h', 'common/packet.cuh', 'common/warp.cuh', 'map/arguments.h',
     'map/skeleton.cuh', 'reduce/pass.h', 'reduce/accumulator.cuh', 'reduce/kernels.cuh',
-    'jit/map.cuh', 'jit/loader.cuh'],
+    'jit/map.cuh', 'jit/loader.cuh',
+    'compound/arguments.h', 'compound/tile.cuh', 'compound/held.cuh', 'compound/streamed.cuh'],
   command: [find_program('../scripts/embed.sh'), 'cuda/jit/embedded.h', '@INPUT@'])
 
 cuda_sources = files(
   'backend.c', 'memory_cache.c', 'memory_pool.c', 'status.c', 'stream.c', 'work.c',
   'common/library.c',
+  'compound/launch.c', 'compound/layout.c', 'compound/source.c',
   'fft/plans.c',
   'jit/compile.c', 'jit/compiler.c', 'jit/driver.c', 'jit/formula.c', 'jit/fused.c',
   'jit/load_gate.c', 'jit/source.c',

@@ -7,7 +7,7 @@
 /* X(CONSTANT, record, accepts, workspace size, launch). The record is what all three are given. */
 #define KERNELS(X)                                                                                 \
     X(MAP, work->map, no_limit, no_workspace, launch_map)                                          \
-    X(COMPOUND, work->compound, no_limit, no_workspace, no_compounds)                              \
+    X(COMPOUND, work->compound, cuda_compound_fits_a_grid, cuda_compound_workspace, cuda_compound) \
     X(REDUCE, &work->reduce, cuda_reduce_fits_a_grid, cuda_reduce_workspace, launch_reduce)        \
     X(SCAN, &work->scan, no_limit, cuda_scan_workspace, cuda_scan)                                 \
     X(SORT, &work->sort, no_limit, sort_workspace, cuda_sort)                                      \
@@ -58,12 +58,6 @@ static bool launch_map(struct gpu_stream *stream, const struct map *map,
                        const struct buffers *buffers, struct error *error) {
     return cuda_map_has_kernel(map) ? cuda_map(stream, map, buffers, error)
                                     : cuda_fused_map(stream, map, buffers, error);
-}
-
-static bool no_compounds(struct gpu_stream *stream, const struct compound *compound,
-                         const struct buffers *buffers, struct error *error) {
-    (void)stream, (void)compound, (void)buffers;
-    return fail(error, ERROR_INTERNAL, "the CUDA backend runs no compounds");
 }
 
 static bool launch_reduce(struct gpu_stream *stream, const struct reduce *reduce,

@@ -21,16 +21,18 @@ enum {
     NOT_AN_OUTPUT = -1
 };
 
-/* A row that is short enough is held in registers: by one thread up to the first length, and by a
- * block up to the second, if its elements are adjacent. */
+/* A row that is short enough is held in registers. */
 enum {
-    SHORT_ROW_LENGTH = 15,
-    HELD_ROW_LENGTH = 16384
+    SHORT_ROW_LENGTH = 15,       /* by one thread */
+    HELD_ROW_LENGTH = 16384,     /* by up to a block, if its elements are adjacent */
+    MOST_HELD_BYTES = 208 << 10, /* by a block that takes all of a multiprocessor's registers... */
+    MANY_LONG_ROWS = 256         /* ...if there are enough rows to fill a GPU that way */
 };
 
 static inline bool rows_are_held(struct extent extent) {
-    return extent.length <= SHORT_ROW_LENGTH ||
-           (extent.inner == 1 && extent.length <= HELD_ROW_LENGTH);
+    const int64_t most =
+        extent.outer >= MANY_LONG_ROWS ? MOST_HELD_BYTES / (int)sizeof(float) : HELD_ROW_LENGTH;
+    return extent.length <= (extent.inner == 1 ? most : SHORT_ROW_LENGTH);
 }
 
 /* An input or an output. */

@@ -4,7 +4,7 @@ subdir('library')
 ops_sources = files(
   'graph/graph.c', 'graph/lists.c', 'graph/promote.c', 'graph/value.c', 'graph/weak.c',
   'jit/attach.c', 'jit/kernel_cache.c', 'jit/kernel_files.c',
-  'plan/arguments.c', 'plan/bind.c', 'plan/choose.c',
+  'plan/arguments.c', 'plan/bind.c', 'plan/choose.c', 'plan/compose.c', 'plan/join.c',
   'plan/estimate.c', 'plan/estimate_linalg.c', 'plan/faults.c',
   'plan/form.c', 'plan/fuse.c', 'plan/layout.c', 'plan/outputs.c', 'plan/plan.c',
   'plan/program_cache.c', 'plan/reuse.c', 'plan/schedule.c',

@@ -25,6 +25,8 @@ struct module {
 static char *write_source(void *state, const struct work *work, const struct buffers *buffers,
                           struct error *error) {
     const struct gpu_compiler *compiler = state;
+    if (work->kind == WORK_COMPOUND)
+        return cuda_compound_source(work->compound, buffers, error);
     return cuda_fused_source(compiler->gpu, work, buffers, error);
 }
 

@@ -5,16 +5,17 @@
 #include <limits.h>
 
 #include "base/common.h"
+#include "ops/compound.h"
 #include "ops/scalar/reduction_method.h"
 
 enum {
-    SERIAL_LENGTH = 15, /* up to here, a team's threads would have too few loads in flight */
-    MANY_BATCHES = 32,  /* for one thread; more would make blocks hold up urgent jobs */
-    FEW_BATCHES = 8, /* the same for 64-bit elements and states, where each adds rounding error */
+    MANY_BATCHES = 32, /* for one thread; more would make blocks hold up urgent jobs */
+    FEW_BATCHES = 8,   /* the same for 64-bit elements and states, where each adds rounding error */
     ENOUGH_BLOCKS = 1024,    /* to fill any GPU; beyond it, threads take more batches instead */
     ONE_LAUNCH_SIZE = 16384, /* up to this many elements, a second launch is not worth its cost */
     WIDEST_COLUMNS = 64,     /* that a block's threads take side by side */
     NARROWEST_READ = 32,     /* elements that neighbouring threads read together, length allowing */
+    MANY_ELEMENTS = 1 << 22, /* enough to fill any GPU at two chains a thread */
 };
 
 static int64_t parts(int64_t count, int64_t part) {
@@ -45,6 +46,19 @@ static void form_teams(struct reduce_pass *pass, int batch) {
     pass->groups = parts(pass->outputs, REDUCE_THREADS >> pass->team_shift);
 }
 
+/* Rows that a compound may hold in registers get one team each, so large that a thread has only a
+ * chain or two of elements, if a block allows. Its size does not depend on their type, since the
+ * reductions of one compound must all divide a row in the same way. */
+static void form_row_teams(struct reduce_pass *pass, int batch) {
+    const int64_t chains = parts(pass->length, CHAIN_LENGTH);
+    const int chains_per_thread = pass->outputs * pass->length >= MANY_ELEMENTS ? 2 : 1;
+    const int coalesced = NARROWEST_READ / (pass->runs ? RUN_LENGTH : 1);
+    const int64_t team = MAX(parts(chains, chains_per_thread), MIN(chains, coalesced));
+    pass->team_shift = MIN(shift_to_cover(team), REDUCE_THREAD_SHIFT);
+    pass->batches = (int)parts(parts(pass->length, batch), 1 << pass->team_shift);
+    pass->groups = parts(pass->outputs, REDUCE_THREADS >> pass->team_shift);
+}
+
 /* A pass reads the states that the one before it wrote, and writes its own after them. */
 static void place_states(struct reduce_pass *pass) {
     const size_t count = pass->segments > 1 ? pass->outputs * pass->segments : 0;
@@ -56,6 +70,7 @@ static void place_states(struct reduce_pass *pass) {
 static struct reduce_pass plan_first_pass(const struct reduce *reduce) {
     const struct method method = method_of_reduce(reduce);
     const struct extent extent = reduce->extent;
+    const bool is_one_long_row = extent.outer == 1 && !rows_are_held(extent);
     struct reduce_pass pass = {
         .accumulator = method.accumulator,
         .spec = method.spec,
@@ -63,11 +78,13 @@ static struct reduce_pass plan_first_pass(const struct reduce *reduce) {
         .length = extent.length,
         .inner = extent.inner,
         .segments = 1,
-        .serial = extent.length <= SERIAL_LENGTH,
-        .runs = extent.inner == 1 && (extent.outer == 1 || extent.length % RUN_LENGTH == 0),
+        .serial = extent.length <= SHORT_ROW_LENGTH, /* a team would have too few loads in flight */
+        .runs = extent.inner == 1 && (is_one_long_row || extent.length % RUN_LENGTH == 0),
     };
     if (pass.serial)
         pass.groups = parts(pass.outputs, (int64_t)REDUCE_THREADS * SERIAL_OUTPUTS);
+    else if (rows_are_held(extent))
+        form_row_teams(&pass, ELEMENTS_PER_BATCH(method.spec.size));
     else
         form_teams(&pass, ELEMENTS_PER_BATCH(method.spec.size));
     place_states(&pass);

@@ -8,6 +8,8 @@
 /* Memory that is in use from one launch to another, both included. */
 struct block {
     size_t size;
+    bool is_intermediate; /* else it is an operand or an output, and has a slot of its own */
+    int use_count;        /* as an input or an output of the drafts */
     int first, last;
     struct place place; /* set by lay_out */
     struct block *next; /* in its region, by offset */

@@ -9,6 +9,7 @@
 
 #include "base/span.h"
 #include "base/thread.h"
+#include "ops/compound.h"
 
 enum {
     BUCKET_COUNT = 16384,
@@ -150,6 +151,15 @@ static void *copy_part(struct copier *copier, const void *items, size_t count, s
 
 #define COPY_PART(copier, items, count) copy_part(copier, items, (size_t)(count), sizeof *(items))
 
+static const struct compound *copy_compound(struct copier *copier,
+                                            const struct compound *compound) {
+    struct compound copy = *compound;
+    for (int index = 0; index < copy.part_count; index++)
+        if (copy.parts[index].map)
+            copy.parts[index].map = COPY_PART(copier, copy.parts[index].map, 1);
+    return COPY_PART(copier, &copy, 1);
+}
+
 static void copy_parts(struct copier *copier, struct span form, const struct program *program) {
     struct program copy = *program;
     struct launch *launches = COPY_PART(copier, program->launches, program->launch_count);
@@ -157,6 +167,11 @@ static void copy_parts(struct copier *copier, struct span form, const struct pro
         const struct map *map = work_map(&program->launches[index].work);
         if (map && (map = COPY_PART(copier, map, 1)))
             work_set_map(&launches[index].work, map);
+        const struct compound *compound = program->launches[index].work.kind == WORK_COMPOUND
+                                              ? program->launches[index].work.compound
+                                              : NULL;
+        if (compound && (compound = copy_compound(copier, compound)))
+            launches[index].work.compound = compound;
     }
     copy.launches = launches;
     copy.slots = COPY_PART(copier, program->slots, program->slot_count);

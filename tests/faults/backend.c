@@ -5,6 +5,7 @@
 #include "base/common.h"
 #include "daemon/device.h"
 #include "tests/faults/compiler.h"
+#include "tests/faults/compounds.h"
 #include "tests/faults/control.h"
 #include "tests/faults/deferred.h"
 #include "tests/faults/wrap.h"
@@ -124,7 +125,8 @@ WRAP(struct backend *, device_open, const struct config *config, struct error *e
         return NULL;
     memset(poison, POISON, sizeof poison);
     on_cpu = strcmp(backend->device, "cpu") == 0;
-    real = on_cpu ? deferred_calls(backend->calls) : backend->calls;
+    real = on_cpu ? deferred_calls(calls_with_compounds(backend->calls)) : backend->calls;
+    backend->runs_compounds = true;
     calls = *real;
     calls.pin = pin;
     calls.open_stream = open_stream;

@@ -1,0 +1,198 @@
+/* The rows of a compound, when they are short enough to be held in registers. Each input is then
+ * read once, however many reductions come between it and the outputs. Only NVRTC compiles it.
+ *
+ * A team of threads shares a row. They divide it, and add it up, exactly as the kernels of
+ * cuda/reduce/kernels.cuh do, so the bits are the same. A very short row has a team of one, and
+ * that thread takes several rows to have enough loads in flight. */
+#pragma once
+
+#include "cuda/compound/tile.cuh"
+
+/* A thread has `Count` elements of each of `Rows` rows, in runs of `Run`. Its last run may lie past
+ * the row's end, and its last rows past the array's. It then works on others again, and ignores the
+ * results, because made-up values could report a fault that the data does not have. */
+template <bool Serial, int Team, int Rows, int Count, int Run, int Axes>
+struct held_rows {
+    static constexpr int last_run = Count - Run;
+    const row_space &space;
+    row_position<Axes> position;
+    long long first_row;
+    int rank, existing_rows;
+    bool has_last_run;
+
+    __device__ held_rows(const row_space &rows) : space(rows), rank(threadIdx.x % Team) {
+        position = {space, (long long)blockIdx.x * (REDUCE_THREADS / Team) + threadIdx.x / Team,
+                    Rows};
+        first_row = (position.sheet * space.height + position.line) * space.width + position.place;
+        existing_rows = (int)min(space.height - position.line, (long long)Rows);
+        existing_rows -= first_row + (existing_rows - 1) * space.width >= space.count;
+        if (first_row >= space.count) {
+            existing_rows = 0;
+            position = {};
+        }
+        has_last_run = Serial || column(last_run) < space.length;
+    }
+
+    __device__ int column(int index) const {
+        return (index / Run * Team + rank) * Run + index % Run;
+    }
+
+    __device__ bool exists(int index) const {
+        return index < last_run || has_last_run;
+    }
+
+    template <typename T, walk Walk, bool DiffersByLine>
+    __device__ __forceinline__ auto load(const row_operand &input) const {
+        tile<T, DiffersByLine ? Rows : 1, Walk == WALK_REPEATED ? 1 : Count> loaded;
+        const T *first = position.template in<const T>(input);
+#pragma unroll
+        for (int row = 0; row < loaded.rows; row++) {
+            const T *start = first + (row < existing_rows ? row : 0) * input.strides[1];
+#pragma unroll
+            for (int i = 0; i < loaded.count; i += Walk == WALK_PACKED ? Run : 1) {
+                const int at = Walk != WALK_REPEATED && exists(i) ? column(i) : 0;
+                if constexpr (Walk == WALK_PACKED)
+                    read_run(start + at, &loaded.elements[row][i]);
+                else
+                    loaded.elements[row][i] = load_element(start + at * step_of<Walk>(input));
+            }
+        }
+        return loaded;
+    }
+
+    template <walk Walk, typename Tile>
+    __device__ __forceinline__ void store(const row_operand &output, const Tile &results) const {
+        using T = typename Tile::element;
+#pragma unroll
+        for (int row = 0; row < Rows; row++) {
+            T *start = position.template in<T>(output) + row * output.strides[1];
+            if constexpr (Walk == WALK_STAGED)
+                store_staged(static_cast<T *>(output.data), results, row);
+            else if (row < existing_rows)
+                store_row<Walk>(start, step_of<Walk>(output), results, row);
+        }
+    }
+
+    /* Every thread of a team gets its row's result. The whole block must call it. */
+    template <typename State, typename Bits, typename Result, typename ResultBits, typename Tile>
+    __device__ __forceinline__ auto reduce(const reduce_pass &pass, const Tile &elements) const {
+        tile<Result, Tile::rows, 1> results;
+#pragma unroll
+        for (int row = 0; row < Tile::rows; row++) {
+            const State state = add_own<State, Bits>(pass.spec, elements, row);
+            results.elements[row][0] = reinterpreted<Result>(finish<ResultBits>(pass.spec, state));
+        }
+        return results;
+    }
+
+  private:
+    template <walk Walk, typename T, typename Tile>
+    __device__ __forceinline__ void store_row(T *start, long long step, const Tile &results,
+                                              int row) const {
+        if constexpr (Walk == WALK_REPEATED) {
+            if (rank == 0)
+                *start = results.at(row, 0);
+        } else {
+#pragma unroll
+            for (int i = 0; i < Count; i += Walk == WALK_PACKED ? Run : 1) {
+                if (!exists(i))
+                    continue;
+                if constexpr (Walk == WALK_PACKED)
+                    write_run(start + column(i), results, row, i);
+                else
+                    start[column(i) * step] = results.at(row, i);
+            }
+        }
+    }
+
+    /* One buffer serves the outputs of all types. */
+    __device__ static void *warp_buffer() {
+        __shared__ unsigned long long buffers[REDUCE_THREADS / WARP][WARP * Count];
+        return buffers[threadIdx.x / WARP];
+    }
+
+    /* A small team's stores would each fill a part of a sector. But the rows of a warp are adjacent
+     * in the output, so it can gather them and store them in order. */
+    template <typename T, typename Tile>
+    __device__ __forceinline__ void store_staged(T *output, const Tile &results, int row) const {
+        T *buffer = static_cast<T *>(warp_buffer());
+        const int lane = threadIdx.x % WARP, length = space.length;
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            if (exists(i))
+                buffer[lane / Team * length + column(i)] = results.at(row, i);
+        __syncwarp();
+        const long long warp_row = first_row + row * space.width - lane / Team;
+        const long long count = min(space.count - warp_row, (long long)WARP / Team) * length;
+#pragma unroll
+        for (int i = 0; i < Count; i++)
+            if (const int at = i * WARP + lane; at < count)
+                output[warp_row * length + at] = buffer[at];
+        __syncwarp();
+    }
+
+    template <typename State, typename Bits, typename Tile>
+    __device__ __forceinline__ State add_own(const reduce_spec &spec, const Tile &elements,
+                                             int row) const {
+        constexpr int batch = Serial ? Count : ELEMENTS_PER_BATCH(sizeof(Bits));
+        State state = accumulate<State>::empty();
+#pragma unroll
+        for (int first = 0; first < Count; first += batch) {
+            State chain = accumulate<State>::empty();
+#pragma unroll
+            for (int i = first; i < first + batch; i++)
+                if (i < Count && exists(i))
+                    chain = accumulate<State>::add(
+                        chain, term_of<State, Bits>(elements.at(row, i), spec), column(i));
+            if (exists(first))
+                state = Serial ? chain : accumulate<State>::merge(state, chain);
+        }
+        return state;
+    }
+
+    /* Merges the states that lie `Spacing` apart in a team, as the upper levels of its tree do. */
+    template <int Spacing, typename State>
+    __device__ __forceinline__ static State merge_spaced(const State *states) {
+        if constexpr (Spacing == Team)
+            return *states;
+        else
+            return accumulate<State>::merge(merge_spaced<2 * Spacing>(states),
+                                            merge_spaced<2 * Spacing>(states + Spacing));
+    }
+
+    /* The lower levels of the tree. Only a team's first thread ends with the right result. */
+    template <typename Bits, typename State>
+    __device__ __forceinline__ static Bits finish_in_warp(const reduce_spec &spec, State state) {
+#pragma unroll
+        for (int half = (Team < WARP ? Team : WARP) / 2; half > 0; half /= 2)
+            state = accumulate<State>::merge(state, shuffle(state, threadIdx.x + half));
+        const State states[] = {state};
+        wide_value values[1];
+        Bits results[1];
+        accumulate<State>::finish(values, states, spec);
+        to_results<State>(results, values, spec);
+        return results[0];
+    }
+
+    template <typename Bits, typename State>
+    __device__ __forceinline__ Bits finish(const reduce_spec &spec, State state) const {
+        if constexpr (Team == 1) {
+            return finish_in_warp<Bits>(spec, state);
+        } else if constexpr (Team <= WARP) {
+            return (Bits)__shfl_sync(~0U, finish_in_warp<Bits>(spec, state) + 0U, 0, Team);
+        } else {
+            __shared__ State states[REDUCE_THREADS];
+            __shared__ Bits results[REDUCE_THREADS / Team];
+            states[threadIdx.x] = state;
+            __syncthreads();
+            if (rank < WARP) {
+                const Bits result =
+                    finish_in_warp<Bits>(spec, merge_spaced<WARP>(states + threadIdx.x));
+                if (rank == 0)
+                    results[threadIdx.x / Team] = result;
+            }
+            __syncthreads();
+            return results[threadIdx.x / Team];
+        }
+    }
+};

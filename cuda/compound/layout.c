@@ -1,0 +1,203 @@
+#include "cuda/compound/layout.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "cuda/reduce/plan.h"
+
+static_assert((int)KERNEL_MAX_INPUTS == COMPOUND_MAX_INPUTS &&
+                  (int)KERNEL_MAX_OUTPUTS == COMPOUND_MAX_OUTPUTS &&
+                  (int)KERNEL_MAX_CONSTANTS == COMPOUND_MAX_CONSTANTS &&
+                  (int)KERNEL_MAX_REDUCTIONS == COMPOUND_MAX_REDUCTIONS,
+              "the kernel takes all that a compound has");
+static_assert(sizeof(struct compound_arguments) <= 4096, "the limit of a kernel's parameters");
+
+enum {
+    SHEETS,
+    LINES,
+    PLACES
+};
+
+enum {
+    MOST_BAND_HEIGHT = 8,
+    MOST_SERIAL_ELEMENTS = 24, /* of one array, in a thread that has several rows */
+    MOST_MAPPED_ELEMENTS = 16, /* of all its inputs together, in a thread that reduces nothing */
+    MANY_ROWS = 1 << 20,       /* fewer need a thread each to fill a GPU */
+    LEAST_UNSTAGED_TEAM = 8    /* whose single stores fill a sector */
+};
+
+struct arranger {
+    struct compound_layout *layout;
+    const struct compound *compound;
+    int64_t rows[COMPOUND_ROW_AXES], row_count, length;
+    struct row_operand *operands[KERNEL_MAX_INPUTS + KERNEL_MAX_OUTPUTS];
+    int operand_count;
+};
+
+static int64_t divide_up(int64_t count, int64_t unit) {
+    return (count + unit - 1) / unit;
+}
+
+static void add_operand(struct arranger *arranger, struct row_operand *to,
+                        const struct compound_operand *from, const void *data) {
+    *to = (struct row_operand){(void *)data,
+                               {from->strides[SHEETS], from->strides[LINES], from->strides[PLACES]},
+                               from->step};
+    arranger->operands[arranger->operand_count++] = to;
+}
+
+/* Plans each reduction's first pass, and returns the size of their workspace. */
+static size_t plan_passes(struct compound_layout *layout, const struct compound *compound,
+                          const struct buffers *buffers) {
+    size_t used = 0;
+    for (int index = 0; index < compound->part_count; index++) {
+        const struct compound_part *part = &compound->parts[index];
+        if (part->map)
+            continue;
+        void *results =
+            buffers && part->output != NOT_AN_OUTPUT ? buffers->outputs[part->output] : NULL;
+        void *workspace = workspace_take(buffers ? buffers->workspace : NULL, &used,
+                                         cuda_reduce_workspace(NULL, &part->reduce));
+        layout->arguments.passes[layout->pass_count++] = reduce_first_pass(
+            &part->reduce, &(struct buffers){.outputs = &results, .workspace = workspace});
+    }
+    return used;
+}
+
+size_t cuda_compound_workspace(const struct gpu *gpu, const struct compound *compound) {
+    (void)gpu;
+    return plan_passes(&(struct compound_layout){0}, compound, NULL);
+}
+
+/* With no reduction, each element is a row. Runs of them make better rows, for their wide loads. */
+static void group_into_runs(struct arranger *arranger) {
+    if (arranger->rows[PLACES] % RUN_LENGTH != 0)
+        return;
+    arranger->length = RUN_LENGTH;
+    arranger->rows[PLACES] /= RUN_LENGTH;
+    arranger->row_count /= RUN_LENGTH;
+    for (int index = 0; index < arranger->operand_count; index++) {
+        struct row_operand *operand = arranger->operands[index];
+        operand->step = operand->strides[PLACES];
+        operand->strides[PLACES] *= RUN_LENGTH;
+    }
+}
+
+static void form_teams(struct arranger *arranger) {
+    struct compound_layout *layout = arranger->layout;
+    const struct reduce_pass *pass = layout->arguments.passes;
+    const bool has_reductions = layout->pass_count > 0;
+    if (!has_reductions)
+        group_into_runs(arranger);
+    layout->is_held = rows_are_held(arranger->compound->extent);
+    layout->is_serial = !has_reductions || pass->serial;
+    const bool has_runs = has_reductions ? pass->runs : arranger->length == RUN_LENGTH;
+    layout->run = has_runs ? RUN_LENGTH : 1;
+    layout->team = layout->is_held && !layout->is_serial ? 1 << pass->team_shift : 1;
+    layout->count =
+        layout->is_held
+            ? layout->run * (int)divide_up(arranger->length, (int64_t)layout->team * layout->run)
+            : ELEMENTS_PER_BATCH(pass->spec.size);
+}
+
+static enum walk walk_of(const struct row_operand *operand, enum dtype dtype, int run) {
+    if (operand->step != 1)
+        return operand->step == 0 ? WALK_REPEATED : WALK_STRIDED;
+    const size_t size = dtype_size(dtype);
+    uint64_t offsets = (uintptr_t)operand->data;
+    for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
+        offsets |= (uint64_t)operand->strides[axis] * size;
+    const bool is_aligned = offsets % MIN(RUN_LENGTH * size, MAP_PACKET_BYTES) == 0;
+    return run == RUN_LENGTH && is_aligned ? WALK_PACKED : WALK_ADJACENT;
+}
+
+/* Returns whether any output is staged. */
+static bool choose_walks(struct compound_layout *layout, const struct compound *compound) {
+    for (int index = 0; index < compound->input_count; index++)
+        layout->input_walks[index] =
+            walk_of(&layout->arguments.inputs[index], compound->inputs[index].dtype, layout->run);
+    bool stages = false;
+    for (int index = 0; index < compound->output_count; index++) {
+        enum walk *walk = &layout->output_walks[index];
+        *walk =
+            walk_of(&layout->arguments.outputs[index], compound->outputs[index].dtype, layout->run);
+        if (*walk == WALK_ADJACENT && layout->is_held && layout->team < LEAST_UNSTAGED_TEAM) {
+            *walk = WALK_STAGED;
+            stages = true;
+        }
+    }
+    return stages;
+}
+
+/* Cuts one long line of rows into lines as wide as a block. The last may be short. */
+static void fold_into_lines(struct arranger *arranger) {
+    arranger->rows[LINES] = divide_up(arranger->row_count, REDUCE_THREADS);
+    arranger->rows[PLACES] = REDUCE_THREADS;
+    for (int index = 0; index < arranger->operand_count; index++) {
+        struct row_operand *operand = arranger->operands[index];
+        operand->strides[LINES] = operand->strides[PLACES] * REDUCE_THREADS;
+    }
+}
+
+/* A thread's rows are in successive lines. So an input that all lines share, as one side of a table
+ * of distances is, stays in registers. A staged output needs each warp's rows to be adjacent, which
+ * with bands they are only in lines as wide as a block. */
+static int choose_band_height(struct arranger *arranger, bool stages) {
+    const struct compound *compound = arranger->compound;
+    const bool is_one_line = arranger->rows[LINES] == 1;
+    if (!arranger->layout->is_serial || (stages && !is_one_line) ||
+        arranger->row_count * arranger->length < MANY_ROWS)
+        return 1;
+    if (is_one_line)
+        fold_into_lines(arranger);
+    const int64_t most_elements = arranger->layout->pass_count > 0
+                                      ? MOST_SERIAL_ELEMENTS
+                                      : MOST_MAPPED_ELEMENTS / MAX(compound->input_count, 2);
+    int height = MOST_BAND_HEIGHT;
+    while (height > 1 &&
+           (height * arranger->length > most_elements || height > arranger->rows[LINES]))
+        height /= 2;
+    return height;
+}
+
+static void describe_rows(const struct arranger *arranger) {
+    struct compound_layout *layout = arranger->layout;
+    const int64_t *rows = arranger->rows;
+    const int64_t bands = divide_up(rows[LINES], layout->band_height);
+    layout->axis_count = rows[SHEETS] > 1 ? 3 : rows[LINES] > 1 ? 2 : 1;
+    layout->arguments.rows =
+        (struct row_space){.count = arranger->row_count,
+                           .height = rows[LINES],
+                           .width = rows[PLACES],
+                           .bands = bands,
+                           .by_width = divisor_of(rows[PLACES]),
+                           .by_bands = divisor_of(bands),
+                           .length = layout->is_held ? (int)arranger->length : 0};
+    const struct reduce_pass *pass = layout->arguments.passes;
+    layout->blocks = (unsigned)(layout->is_held ? divide_up(rows[SHEETS] * bands * rows[PLACES],
+                                                            REDUCE_THREADS / layout->team)
+                                                : pass->segments * pass->groups);
+}
+
+void compound_lay_out(struct compound_layout *layout, const struct compound *compound,
+                      const struct buffers *buffers) {
+    *layout = (struct compound_layout){.arguments.fault = buffers->fault};
+    struct compound_arguments *arguments = &layout->arguments;
+    struct arranger arranger = {.layout = layout,
+                                .compound = compound,
+                                .row_count = compound->extent.outer * compound->extent.inner,
+                                .length = compound->extent.length};
+    memcpy(arranger.rows, compound->rows, sizeof arranger.rows);
+    for (int index = 0; index < compound->input_count; index++)
+        add_operand(&arranger, &arguments->inputs[index], &compound->inputs[index],
+                    buffers->inputs[index]);
+    for (int index = 0; index < compound->output_count; index++)
+        add_operand(&arranger, &arguments->outputs[index], &compound->outputs[index],
+                    buffers->outputs[index]);
+    for (int index = 0; index < compound->constant_count; index++)
+        memcpy(&arguments->constants[index], &buffers->numbers[index], sizeof(union element));
+    plan_passes(layout, compound, buffers);
+    form_teams(&arranger);
+    layout->band_height = choose_band_height(&arranger, choose_walks(layout, compound));
+    describe_rows(&arranger);
+}

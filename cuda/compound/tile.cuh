@@ -1,0 +1,104 @@
+/* A thread's share of one array, in registers, and what held and streamed rows both do with it.
+ * Only NVRTC compiles it. */
+#pragma once
+
+#include "cuda/compound/arguments.h"
+#include "cuda/map/skeleton.cuh"
+#include "cuda/reduce/kernels.cuh"
+
+/* `Count` elements of each of `Rows` rows. A side of 1 broadcasts, as in NumPy, so a value that is
+ * the same along a row, or in each row, is loaded and computed only once. */
+template <typename T, int Rows, int Count>
+struct tile {
+    using element = T;
+    static constexpr int rows = Rows, count = Count;
+    T elements[Rows][Count];
+
+    __device__ __forceinline__ T at(int row, int index) const {
+        return elements[Rows == 1 ? 0 : row][Count == 1 ? 0 : index];
+    }
+};
+
+template <int... Sides>
+__device__ constexpr int broadcast_side() {
+    int side = 1;
+    ((side = Sides > side ? Sides : side), ...);
+    return side;
+}
+
+template <typename Formula, typename... Tiles>
+__device__ __forceinline__ auto each(Formula formula, const Tiles &...tiles) {
+    tile<decltype(formula(tiles.at(0, 0)...)), broadcast_side<Tiles::rows...>(),
+         broadcast_side<Tiles::count...>()>
+        results;
+#pragma unroll
+    for (int row = 0; row < results.rows; row++)
+#pragma unroll
+        for (int index = 0; index < results.count; index++)
+            results.elements[row][index] = formula(tiles.at(row, index)...);
+    return results;
+}
+
+/* Where a row is. `Axes` says how many of the three axes the rows really have. */
+template <int Axes>
+struct row_position {
+    long long sheet = 0, line = 0, place = 0;
+
+    row_position() = default;
+
+    /* The first row of a band's place. `number` counts those places through all the bands. */
+    __device__ row_position(const row_space &space, long long number, int band_height) {
+        const long long band = Axes > 1 ? number / space.by_width : 0;
+        sheet = Axes > 2 ? band / space.by_bands : 0;
+        line = (band - sheet * space.bands) * band_height;
+        place = number - band * space.width;
+    }
+
+    template <typename T>
+    __device__ T *in(const row_operand &operand) const {
+        return static_cast<T *>(operand.data) + (Axes > 2 ? sheet * operand.strides[0] : 0) +
+               (Axes > 1 ? line * operand.strides[1] : 0) + place * operand.strides[2];
+    }
+};
+
+template <walk Walk>
+__device__ long long step_of(const row_operand &operand) {
+    return Walk == WALK_STRIDED ? operand.step : 1;
+}
+
+template <typename T>
+__device__ __forceinline__ void read_run(const T *address, T *elements) {
+    packet<sizeof(T), RUN_LENGTH> run;
+    run.load(address);
+#pragma unroll
+    for (int i = 0; i < RUN_LENGTH; i++)
+        elements[i] = run.template get<T>(i);
+}
+
+template <typename T, typename Tile>
+__device__ __forceinline__ void write_run(T *address, const Tile &tile, int row, int first) {
+    packet_of<RUN_LENGTH, T>([&](int i) { return tile.at(row, first + i); }).store(address);
+}
+
+/* A pass whose spec the compiler knows, but for its numbers. It then keeps only the code for that
+ * one type and reduction. */
+__device__ __forceinline__ reduce_pass with_spec(reduce_pass pass, int element, int result,
+                                                 int single, int size, int result_size,
+                                                 int term_kind, int epilogue_kind) {
+    pass.spec.encoding = (encoding)element;
+    pass.spec.result_encoding = (encoding)result;
+    pass.spec.single_encoding = (encoding)single;
+    pass.spec.size = size;
+    pass.spec.result_size = result_size;
+    pass.spec.term = (term)term_kind;
+    pass.spec.epilogue = (epilogue)epilogue_kind;
+    return pass;
+}
+
+template <typename State, typename Bits, typename T>
+__device__ __forceinline__ wide_value term_of(T element, const reduce_spec &spec) {
+    const Bits bits[] = {reinterpreted<Bits>(element)};
+    wide_value terms[1];
+    to_terms<State>(terms, bits, spec);
+    return terms[0];
+}

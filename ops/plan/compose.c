@@ -1,0 +1,319 @@
+/* Each member has a shape of its own, with its axes merged as far as its inputs allow. So composing
+ * first finds axes that suit them all, and then gives every operand its strides along those.
+ *
+ * An axis is known here by its period: how many positions pass, in row-major order, for each step
+ * along it. The axes of (2, 3, 4) have the periods 12, 4 and 1. */
+#include "ops/plan/compose.h"
+
+#include <string.h>
+
+/* A held row's steps are written out for each of a thread's elements. With more than this many in
+ * all, its kernel would take too long to compile. */
+#define MOST_STEPS_IN_ROW (1 << 20)
+
+struct composer {
+    struct composition *result;
+    struct compound *compound;
+    int64_t row_count;
+    int64_t periods[COMPOUND_ROW_AXES]; /* of the rows' axes, counted in rows; the last is 1 */
+    int axis_count;
+    struct use results[COMPOUND_MAX_PARTS]; /* where each part would write by itself, if at all */
+    int step_count, reduction_count;
+};
+
+bool may_be_member(const struct work *work) {
+    if (work->kind != WORK_MAP && (work->kind != WORK_REDUCE || work->reduce.extent.length == 1))
+        return false;
+    const struct map *map = work_map(work);
+    return !map || (map_is_plain(map) && !map_has_complex(map));
+}
+
+/* The axes. */
+
+static struct extent extent_of(const struct draft *const *members, int count) {
+    for (int index = 0; index < count; index++)
+        if (members[index]->work.kind == WORK_REDUCE)
+            return members[index]->work.reduce.extent;
+    return (struct extent){shape_count(&members[0]->work.map->shape), 1, 1};
+}
+
+/* Adds an axis to the rows, unless they have it. The periods stay in falling order. */
+static bool add_row_axis(struct composer *composer, int64_t period) {
+    int64_t *end = composer->periods + COMPOUND_ROW_AXES, *first = end - composer->axis_count;
+    if (period == composer->row_count)
+        return true;
+    if (composer->row_count % period != 0)
+        return false;
+    for (const int64_t *other = first; other < end; other++) {
+        if (*other == period)
+            return true;
+        if (MAX(*other, period) % MIN(*other, period) != 0)
+            return false;
+    }
+    if (composer->axis_count++ == COMPOUND_ROW_AXES)
+        return false;
+    for (; *first > period; first++)
+        first[-1] = *first;
+    first[-1] = period;
+    return true;
+}
+
+/* The same for an axis of the elements. None may cut across a row. */
+static bool add_element_axis(struct composer *composer, int64_t period) {
+    const struct extent extent = composer->compound->extent;
+    if (period <= extent.inner)
+        return add_row_axis(composer, period);
+    return period % (extent.length * extent.inner) == 0 &&
+           add_row_axis(composer, period / extent.length);
+}
+
+static bool is_per_row(const struct composer *composer, const struct map *map) {
+    return shape_count(&map->shape) == composer->row_count;
+}
+
+static bool add_axes_of(struct composer *composer, const struct map *map) {
+    const bool per_row = is_per_row(composer, map);
+    if (!per_row &&
+        shape_count(&map->shape) != composer->row_count * composer->compound->extent.length)
+        return false;
+    int64_t period = 1;
+    for (int axis = map->shape.rank - 1; axis > 0; axis--) {
+        period *= map->shape.dims[axis];
+        if (!(per_row ? add_row_axis : add_element_axis)(composer, period))
+            return false;
+    }
+    return true;
+}
+
+static bool find_axes(struct composer *composer, const struct draft *const *members, int count) {
+    struct compound *compound = composer->compound;
+    compound->extent = extent_of(members, count);
+    composer->row_count = compound->extent.outer * compound->extent.inner;
+    for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
+        composer->periods[axis] = axis < COMPOUND_ROW_AXES - 1 ? composer->row_count : 1;
+    composer->axis_count = 1;
+    bool found = add_row_axis(composer, compound->extent.inner);
+    for (int index = 0; found && index < count; index++)
+        if (work_map(&members[index]->work))
+            found = add_axes_of(composer, work_map(&members[index]->work));
+    for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
+        compound->rows[axis] =
+            (axis ? composer->periods[axis - 1] : composer->row_count) / composer->periods[axis];
+    return found;
+}
+
+/* The operands. */
+
+/* How far an array's elements are apart along the axis that has this period. */
+static int64_t stride_at(int64_t period, const struct shape *shape, const int64_t *strides) {
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        if (period < shape->dims[axis])
+            return period * strides[axis];
+        period /= shape->dims[axis];
+    }
+    return 0;
+}
+
+static struct compound_operand operand_of(const struct composer *composer, enum dtype dtype,
+                                          bool per_row, const struct shape *shape,
+                                          const int64_t *strides) {
+    const struct extent extent = composer->compound->extent;
+    struct compound_operand operand = {.dtype = dtype};
+    operand.step = per_row ? 0 : stride_at(extent.inner, shape, strides);
+    for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++) {
+        const int64_t period = composer->periods[axis];
+        const int64_t scale = per_row || period < extent.inner ? 1 : extent.length;
+        if (composer->compound->rows[axis] > 1)
+            operand.strides[axis] = stride_at(period * scale, shape, strides);
+    }
+    return operand;
+}
+
+static struct compound_operand dense_operand(const struct composer *composer, enum dtype dtype,
+                                             bool per_row) {
+    const int64_t count = composer->row_count * (per_row ? 1 : composer->compound->extent.length);
+    return operand_of(composer, dtype, per_row, &(struct shape){1, {count}}, (const int64_t[]){1});
+}
+
+static struct compound_operand result_of(const struct composer *composer, int part_index) {
+    const struct compound_part *part = &composer->compound->parts[part_index];
+    return dense_operand(composer, part_dtype(part), part->is_per_row);
+}
+
+static bool operands_match(const struct compound_operand *a, const struct compound_operand *b) {
+    return a->dtype == b->dtype && a->step == b->step &&
+           memcmp(a->strides, b->strides, sizeof a->strides) == 0;
+}
+
+static bool is_broadcast(const struct compound *compound, const struct compound_operand *operand) {
+    for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
+        if (compound->rows[axis] > 1 && operand->strides[axis] == 0)
+            return true;
+    return compound->extent.length > 1 && operand->step == 0;
+}
+
+static bool fits_in_registers(const struct compound *compound, enum dtype dtype) {
+    return !rows_are_held(compound->extent) ||
+           compound->extent.length * (int64_t)dtype_size(dtype) <= MOST_HELD_BYTES;
+}
+
+static void note_sharing(struct composer *composer, enum sharing sharing) {
+    composer->result->sharing = MAX(composer->result->sharing, sharing);
+}
+
+/* A thread has only its own share of a part's result. So that must be read where it was written. */
+static bool read_result(struct composer *composer, int part_index, struct use use,
+                        const struct compound_operand *operand, struct map_argument *source) {
+    const struct compound_operand result = result_of(composer, part_index);
+    const bool is_ready =
+        composer->compound->parts[part_index].map || rows_are_held(composer->compound->extent);
+    *source = (struct map_argument){FROM_STEP, part_index};
+    note_sharing(composer, SHARES_ARRAY);
+    return is_ready && use.offset == composer->results[part_index].offset &&
+           operands_match(operand, &result);
+}
+
+static bool find_source(struct composer *composer, struct use use,
+                        const struct compound_operand *operand, struct map_argument *source) {
+    struct compound *compound = composer->compound;
+    struct use *inputs = composer->result->inputs;
+    for (int index = 0; index < compound->part_count; index++)
+        if (composer->results[index].block == use.block)
+            return read_result(composer, index, use, operand, source);
+    for (int index = 0; index < compound->input_count; index++) {
+        if (inputs[index].block == use.block && inputs[index].offset == use.offset &&
+            operands_match(operand, &compound->inputs[index])) {
+            *source = (struct map_argument){FROM_INPUT, index};
+            note_sharing(composer,
+                         is_broadcast(compound, operand) ? SHARES_BROADCAST_INPUT : SHARES_ARRAY);
+            return true;
+        }
+    }
+    if (compound->input_count == COMPOUND_MAX_INPUTS ||
+        (operand->step && !fits_in_registers(compound, operand->dtype)))
+        return false;
+    *source = (struct map_argument){FROM_INPUT, compound->input_count};
+    inputs[compound->input_count] = use;
+    compound->inputs[compound->input_count++] = *operand;
+    return true;
+}
+
+/* The parts. */
+
+static bool add_part(struct composer *composer, struct compound_part part) {
+    struct compound *compound = composer->compound;
+    if (compound->part_count == COMPOUND_MAX_PARTS)
+        return false;
+    part.output = NOT_AN_OUTPUT;
+    compound->parts[compound->part_count++] = part;
+    return true;
+}
+
+static bool add_map(struct composer *composer, const struct map *map, const struct draft *member) {
+    struct compound *compound = composer->compound;
+    struct compound_part part = {.map = map,
+                                 .is_per_row = is_per_row(composer, map),
+                                 .first_constant = compound->constant_count};
+    composer->step_count += map->step_count;
+    compound->constant_count += map->constant_count;
+    if (composer->step_count > COMPOUND_MAX_STEPS ||
+        compound->constant_count > COMPOUND_MAX_CONSTANTS ||
+        !(part.is_per_row ? rows_are_held(compound->extent)
+                          : fits_in_registers(compound, map_result_dtype(map))))
+        return false;
+    for (int index = 0; index < map->constant_count; index++)
+        composer->result->numbers[part.first_constant + index] = member->numbers[index];
+    for (int index = 0; index < map->input_count; index++) {
+        const struct map_input *input = &map->inputs[index];
+        const struct compound_operand operand =
+            operand_of(composer, input->dtype, part.is_per_row, &map->shape, input->strides);
+        if (!find_source(composer, member->inputs[index], &operand, &part.sources[index]))
+            return false;
+    }
+    return add_part(composer, part);
+}
+
+static bool suits_other_reductions(const struct compound *compound, const struct reduce *reduce) {
+    for (int index = 0; index < compound->part_count; index++) {
+        const struct compound_part *part = &compound->parts[index];
+        if (!part->map && !rows_are_held(compound->extent) &&
+            dtype_size(part->reduce.dtype) != dtype_size(reduce->dtype))
+            return false;
+    }
+    return memcmp(&reduce->extent, &compound->extent, sizeof reduce->extent) == 0;
+}
+
+static bool add_reduction(struct composer *composer, const struct draft *member) {
+    const struct reduce *reduce = &member->work.reduce;
+    struct compound_part part = {.reduce = *reduce, .is_per_row = true};
+    part.reduce.source = NULL;
+    if (composer->reduction_count++ == COMPOUND_MAX_REDUCTIONS ||
+        !suits_other_reductions(composer->compound, reduce))
+        return false;
+    if (reduce->source) {
+        part.sources[0] = (struct map_argument){FROM_STEP, composer->compound->part_count};
+        return add_map(composer, reduce->source, member) && add_part(composer, part);
+    }
+    const struct compound_operand elements = dense_operand(composer, reduce->dtype, false);
+    return find_source(composer, member->inputs[0], &elements, &part.sources[0]) &&
+           add_part(composer, part);
+}
+
+static bool is_in_use(const struct composer *composer, const struct block *block) {
+    for (int index = 0; index < composer->compound->input_count; index++)
+        if (composer->result->inputs[index].block == block)
+            return true;
+    for (int index = 0; index < composer->compound->part_count; index++)
+        if (composer->results[index].block == block)
+            return true;
+    return false;
+}
+
+static bool add_member(struct composer *composer, const struct draft *member) {
+    composer->result->sharing = SHARES_NOTHING;
+    const bool added = member->work.kind == WORK_MAP ? add_map(composer, member->work.map, member)
+                                                     : add_reduction(composer, member);
+    if (!added || is_in_use(composer, member->outputs->block))
+        return false;
+    composer->results[composer->compound->part_count - 1] = *member->outputs;
+    return true;
+}
+
+static bool is_used_elsewhere(const struct block *block, const struct draft *const *members,
+                              int count) {
+    int uses = 1; /* to write it */
+    for (int member = 0; member < count; member++)
+        for (int index = 0; index < members[member]->input_count; index++)
+            uses += members[member]->inputs[index].block == block;
+    return !block->is_intermediate || block->use_count > uses;
+}
+
+static bool add_outputs(struct composer *composer, const struct draft *const *members, int count) {
+    struct compound *compound = composer->compound;
+    for (int index = 0; index < compound->part_count; index++) {
+        const struct use result = composer->results[index];
+        if (!result.block || !is_used_elsewhere(result.block, members, count))
+            continue;
+        if (compound->output_count == COMPOUND_MAX_OUTPUTS)
+            return false;
+        compound->parts[index].output = compound->output_count;
+        composer->result->outputs[compound->output_count] = result;
+        compound->outputs[compound->output_count++] = result_of(composer, index);
+    }
+    return true;
+}
+
+bool compose(struct composition *composition, const struct draft *const *members, int count) {
+    struct compound *compound = &composition->compound;
+    struct composer composer = {.result = composition, .compound = compound};
+    compound->input_count = compound->output_count = 0;
+    compound->constant_count = compound->part_count = 0;
+    if (!find_axes(&composer, members, count))
+        return false;
+    for (int index = 0; index < count; index++)
+        if (!add_member(&composer, members[index]))
+            return false;
+    return (!rows_are_held(compound->extent) ||
+            composer.step_count * compound->extent.length <= MOST_STEPS_IN_ROW) &&
+           add_outputs(&composer, members, count);
+}

@@ -1,0 +1,174 @@
+/* Each draft in turn is tried as a compound's first member, and those that follow join it if they
+ * can. A draft that lies between the members must run either before the compound or after it.
+ *
+ * Moving launches changes which arrays are alive at once. A loop that makes one large array at a
+ * time must not come to make them all together. So no large array is made ahead of its turn. */
+#include "ops/plan/join.h"
+
+#include "ops/plan/compose.h"
+
+enum {
+    LOOK_AHEAD = 32,
+    SMALL_ELEMENTS = 1 << 17 /* up to here, a launch costs more than the memory that it moves */
+};
+
+enum role {
+    MEMBER,
+    RUNS_BEFORE,
+    RUNS_AFTER
+};
+
+/* The drafts that may join one compound. */
+struct window {
+    const struct draft *drafts; /* from the first member on */
+    enum role roles[LOOK_AHEAD];
+    bool has_any_after;
+    const struct draft *members[LOOK_AHEAD];
+    int member_count;
+    int64_t element_count; /* of the members so far */
+    struct composition composition;
+};
+
+static bool uses_block(const struct use *uses, int count, const struct block *block) {
+    for (int index = 0; index < count; index++)
+        if (uses[index].block == block)
+            return true;
+    return false;
+}
+
+static bool writes_what_is_used(const struct draft *writer, const struct draft *user) {
+    for (int index = 0; index < writer->output_count; index++) {
+        const struct block *block = writer->outputs[index].block;
+        if (block && (uses_block(user->inputs, user->input_count, block) ||
+                      uses_block(user->outputs, user->output_count, block)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a draft must stay behind one of the earlier ones that have this role. */
+static bool must_follow(const struct window *window, int position, enum role role) {
+    const struct draft *draft = &window->drafts[position];
+    for (int index = 0; index < position; index++) {
+        const struct draft *earlier = &window->drafts[index];
+        if (window->roles[index] == role &&
+            (writes_what_is_used(earlier, draft) || writes_what_is_used(draft, earlier)))
+            return true;
+    }
+    return false;
+}
+
+/* Large means beside the compound's own arrays, which have at least a byte for each element. */
+static bool makes_large_array(const struct window *window, const struct draft *draft) {
+    const size_t most = MAX(SMALL_ELEMENTS * sizeof(double), (size_t)window->element_count / 4);
+    for (int index = 0; index < draft->output_count; index++)
+        if (draft->outputs[index].block && draft->outputs[index].block->size > most)
+            return true;
+    return false;
+}
+
+static int64_t element_count_of(const struct work *work) {
+    if (work->kind == WORK_MAP)
+        return shape_count(&work->map->shape);
+    return work->reduce.extent.outer * work->reduce.extent.length * work->reduce.extent.inner;
+}
+
+static bool try_to_join(struct window *window, int position) {
+    const struct draft *draft = &window->drafts[position];
+    if (!may_be_member(&draft->work) || must_follow(window, position, RUNS_AFTER) ||
+        (window->has_any_after && makes_large_array(window, draft)))
+        return false;
+    const int64_t element_count = MAX(window->element_count, element_count_of(&draft->work));
+    const enum sharing enough =
+        element_count <= SMALL_ELEMENTS ? SHARES_BROADCAST_INPUT : SHARES_ARRAY;
+    window->members[window->member_count] = draft;
+    if (!compose(&window->composition, window->members, window->member_count + 1) ||
+        window->composition.sharing < enough)
+        return false;
+    window->member_count++;
+    window->element_count = element_count;
+    return true;
+}
+
+static enum role role_of(struct window *window, int position) {
+    if (try_to_join(window, position))
+        return MEMBER;
+    window->has_any_after = window->has_any_after || must_follow(window, position, MEMBER) ||
+                            makes_large_array(window, &window->drafts[position]);
+    return window->has_any_after ? RUNS_AFTER : RUNS_BEFORE;
+}
+
+/* A compound's kernel finds the elements of short rows far more cheaply than a reduction's. */
+static bool gains_alone(struct window *window) {
+    const struct work *work = &window->drafts->work;
+    return work->kind == WORK_REDUCE && work->reduce.source &&
+           work->reduce.extent.length <= SHORT_ROW_LENGTH &&
+           compose(&window->composition, window->members, 1);
+}
+
+/* Returns how many drafts lie from the first member to the last, or 0 if there is no compound. */
+static int find_members(struct window *window, const struct draft *drafts, int count) {
+    window->drafts = window->members[0] = drafts;
+    window->roles[0] = MEMBER;
+    window->member_count = 1;
+    window->element_count = element_count_of(&drafts->work);
+    window->has_any_after = false;
+    for (int position = 1; position < MIN(count, LOOK_AHEAD); position++)
+        window->roles[position] = role_of(window, position);
+    if (window->member_count == 1 && !gains_alone(window))
+        return 0;
+    return (int)(window->members[window->member_count - 1] - drafts) + 1;
+}
+
+static bool make_draft(const struct window *window, struct draft *draft,
+                       const struct context *context) {
+    struct composition *made = ARENA_NEW(context->arena, struct composition, 1, context->error);
+    if (!made)
+        return false;
+    compose(made, window->members, window->member_count);
+    *draft = (struct draft){.work = {WORK_COMPOUND, .compound = &made->compound},
+                            .input_count = made->compound.input_count,
+                            .output_count = made->compound.output_count,
+                            .number_count = made->compound.constant_count,
+                            .inputs = made->inputs,
+                            .outputs = made->outputs,
+                            .numbers = made->numbers};
+    return true;
+}
+
+/* Puts the compound in its members' place. The new list ends where the old one did. */
+static void replace_members(const struct window *window, struct draft *drafts, int count,
+                            struct draft compound) {
+    struct draft ordered[LOOK_AHEAD], *end = ordered;
+    for (int index = 0; index < count; index++)
+        if (window->roles[index] == RUNS_BEFORE)
+            *end++ = drafts[index];
+    *end++ = compound;
+    for (int index = 0; index < count; index++)
+        if (window->roles[index] == RUNS_AFTER)
+            *end++ = drafts[index];
+    while (end > ordered)
+        drafts[--count] = *--end;
+}
+
+bool join_drafts(struct draft *drafts, int *count, int64_t least_elements,
+                 const struct context *context) {
+    struct window window;
+    int kept = 0;
+    for (int next = 0; next < *count;) {
+        const struct work *work = &drafts[next].work;
+        const bool may_start = may_be_member(work) && element_count_of(work) >= least_elements;
+        const int span = may_start ? find_members(&window, drafts + next, *count - next) : 0;
+        if (span == 0) {
+            drafts[kept++] = drafts[next++];
+            continue;
+        }
+        struct draft compound;
+        if (!make_draft(&window, &compound, context))
+            return false;
+        replace_members(&window, drafts + next, span, compound);
+        next += window.member_count - 1;
+    }
+    *count = kept;
+    return true;
+}

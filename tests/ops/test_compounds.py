@@ -1,0 +1,192 @@
+"""Maps and reductions that run as one kernel give the bits that they give one at a time.
+
+`repeat` makes the daemon fuse all that it can, even small arrays. On the CPU only arrayd-test has
+compounds, and there these tests check the planner. On a GPU they check the kernels too.
+"""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+from harness import refused
+from harness.daemon import FAULTY_DAEMON, Daemon
+from harness.faults import Faults
+
+
+@pytest.fixture(scope="module")
+def joining(tmp_path_factory):
+    control = tmp_path_factory.mktemp("compounds") / "control"
+    faults = Faults.create(control)
+    env = {"TEST_CONTROL": control, "TEST_COMPILER": "1"}
+    with contextlib.closing(Daemon(env=env, program=FAULTY_DAEMON)) as daemon:
+        daemon.faults = faults
+        yield daemon.start()
+
+
+def normal(shape, dtype="float64", seed=0):
+    values = np.random.default_rng(seed).standard_normal(shape)
+    return (values if np.dtype(dtype).kind == "f" else values * 30).astype(dtype)
+
+
+def check(daemon, lines, outputs, launches, **arrays):
+    """Runs the lines as one program, and then each in a request of its own."""
+    before = daemon.faults.launches
+    program = "\n".join(f"{name} = {expr}" for name, expr in lines.items())
+    named = ", ".join(f"'{name}': {name}" for name in outputs)
+    together = daemon.eval(f"{program}\n{{{named}}}", repeat=1, **arrays)
+    assert daemon.faults.launches - before == 2 * launches
+
+    apart, with_numpy = dict(arrays), dict(arrays)
+    for name, expr in lines.items():
+        used = compile(expr, name, "eval").co_names
+        apart[name] = daemon.eval(expr, **{key: apart[key] for key in used if key in apart}).array
+        with_numpy[name] = eval(expr, {"np": np}, with_numpy)
+    for name in outputs:
+        assert together[name].tobytes() == apart[name].tobytes(), name
+        narrowest = min(array.dtype.itemsize for array in arrays.values())
+        tolerance = {2: 3e-2, 4: 1e-4}.get(narrowest, 1e-10)
+        np.testing.assert_allclose(together[name], with_numpy[name], tolerance, tolerance)
+
+
+def softmax(axis):
+    return {
+        "top": f"x.max(axis={axis}, keepdims=True)",
+        "e": "np.exp(x - top)",
+        "total": f"e.sum(axis={axis}, keepdims=True)",
+        "y": "e / total",
+    }
+
+
+LAYER_NORM = {
+    "mean": "x.mean(axis=-1, keepdims=True)",
+    "variance": "x.var(axis=-1, keepdims=True)",
+    "y": "(x - mean) / np.sqrt(variance + 1e-5) * gain",
+}
+
+# One for each way of dividing a row: by one thread, a part of a warp, a warp and several, in runs
+# and not, and with a last run that some threads lack.
+LENGTHS = [2, 8, 15, 16, 21, 100, 129, 768, 1001, 4100, 8192]
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+def test_rows_of_any_length_are_read_once(joining, length):
+    x = normal((max(3, 9001 // length), length))
+    check(joining, LAYER_NORM, ["y", "variance"], 1, x=x, gain=normal(length, seed=1))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype"),
+    [
+        ((37, 10), 1, "float32"),
+        ((5, 16384), 1, "float32"),
+        ((3, 5, 260), 2, "float16"),
+        ((1003,), 0, "float32"),
+        ((7, 3, 45), 1, "float64"),
+    ],
+)
+def test_softmax(joining, shape, axis, dtype):
+    check(joining, softmax(axis), ["y"], 1, x=normal(shape, dtype))
+
+
+@pytest.mark.big
+@pytest.mark.parametrize(
+    "shape", [(350_003, 3), (88_001, 12), (16_400, 260), (256, 17_001)], ids=str
+)
+def test_many_rows_are_divided_in_other_ways(joining, shape):
+    lines = {"total": "np.abs(x).sum(axis=1, keepdims=True)", "y": "x / total"}
+    check(joining, lines, ["y"], 1, x=normal(shape))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ((19, 1, 3), (1, 23, 3)),
+        ((5, 7, 1, 20), (5, 1, 6, 20)),
+        pytest.param((3, 403, 1, 3), (3, 1, 301, 3), marks=pytest.mark.big),
+    ],
+)
+def test_distances_between_broadcast_rows(joining, first, second):
+    lines = {"squares": "(a - b)**2", "total": "squares.sum(axis=-1)", "y": "np.sqrt(total)"}
+    check(joining, lines, ["y"], 1, a=normal(first), b=normal(second, seed=1))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "float32"])
+@pytest.mark.parametrize("length", [7, 1100])
+def test_reductions_of_every_kind_share_a_row(joining, dtype, length):
+    lines = {name: f"x.{name}(axis=1)" for name in ["argmin", "max", "sum", "all", "std"]}
+    check(joining, lines, list(lines), 1, x=normal((9, length), dtype))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis", "dtype"),
+    [
+        ((3001, 101), 0, "float64"),
+        ((3, 500, 3), 1, "float32"),
+        ((70_001,), 0, "float64"),
+        ((2, 20_001), 1, "float32"),
+    ],
+)
+def test_long_rows_are_read_once_for_all_their_reductions(joining, shape, axis, dtype):
+    lines = {
+        "z": "x * x + x",
+        "mean": f"z.mean(axis={axis})",
+        "std": f"x.std(axis={axis})",
+        "total": f"x.sum(axis={axis})",
+        "place": f"x.argmax(axis={axis})",
+    }
+    check(joining, lines, list(lines), 1, x=normal(shape, dtype))
+
+
+def test_what_needs_a_long_rows_result_waits_for_it(joining):
+    check(joining, softmax(0), ["y"], 3, x=normal((300, 70)))
+
+
+@pytest.mark.parametrize(
+    "shape", [(40, 36), (41, 35), pytest.param((1025, 1028), marks=pytest.mark.big)]
+)
+def test_maps_with_several_results(joining, shape):
+    lines = {"m": "0.9 * a + 0.1 * b", "v": "m * m + c", "y": "a - m / np.sqrt(v * v + 1)"}
+    arrays = {"a": normal(shape), "b": normal(shape, seed=1), "c": normal(shape[1:], seed=2)}
+    check(joining, lines, list(lines), 1, **arrays)
+
+
+@pytest.mark.parametrize("view", ["x[:, 1:65]", "x[::-1, ::2]", "x[1:, :0:-1]"])
+def test_views_are_read_where_they_lie(joining, view):
+    lines = {"total": f"({view} * 3).sum(axis=1, keepdims=True)", "y": f"{view} - total"}
+    check(joining, lines, ["y"], 1, x=normal((11, 72)))
+
+
+@pytest.mark.parametrize(
+    "elsewhere", ["x - total", "x - total[::-1, None]", "x[1:] - total[:-1, None]"]
+)
+def test_a_result_that_other_rows_need_goes_through_memory(joining, elsewhere):
+    check(joining, {"total": "x.sum(axis=1)", "y": elsewhere}, ["y"], 2, x=normal((12, 12)))
+
+
+def test_other_launches_keep_their_order_around_a_compound(joining):
+    lines = {
+        "mean": "x.mean(axis=1, keepdims=True)",
+        "before": "np.cumsum(w)",
+        "after": "np.cumsum(mean, axis=0)",
+        "y": "(x - mean) * before",
+        "z": "y + after",
+    }
+    check(joining, lines, ["y", "z"], 4, x=normal((6, 40)), w=normal(40, seed=1))
+
+
+def test_a_write_between_two_members_is_seen_by_the_second_alone(joining):
+    x = normal((6, 40))
+    program = "u = x + 1; total = u.sum(axis=1); u[[2, 4]] = 0; total, u.sum(axis=1)"
+    results = joining.eval(program, x=x, repeat=1)
+    np.testing.assert_allclose(results["0"], (x + 1).sum(axis=1))
+    np.testing.assert_allclose(results["1"], (x + 1).sum(axis=1) * [1, 1, 0, 1, 0, 1])
+
+
+def test_only_real_elements_can_fault(joining):
+    program = "low = x.min(axis=1, keepdims=True); 2 ** (x - low - shift)"
+    x = np.arange(5 * 21).reshape(5, 21)
+    powers = joining.eval(program, x=x, shift=np.array(0), repeat=1).array
+    np.testing.assert_array_equal(powers, np.tile(2 ** np.arange(21), (5, 1)))
+    with refused(400, "bad_value", "negative"):
+        joining.eval(program, x=x, shift=np.array(1), repeat=1)
