@@ -372,7 +372,7 @@ void kernels_release(struct kernel_set kernels) {
         kernel_release(kernels.items[index]);
 }
 
-bool kernels_are_loaded(struct kernel_set kernels) {
+static bool kernels_are_loaded(struct kernel_set kernels) {
     for (int index = 0; index < kernels.count; index++)
         if (!kernels.items[index]->handle)
             return false;

@@ -40,7 +40,6 @@ struct kernel_set {
 };
 
 void kernels_release(struct kernel_set kernels);
-bool kernels_are_loaded(struct kernel_set kernels);
 
 /* Roughly how long kernels_await would take. Infinite if one of them has failed. */
 double kernels_wait_seconds(struct kernel_set kernels);

@@ -5,9 +5,11 @@
  *     FUSION_MIN_ELEMENTS    for the form's first job
  *     FUSION_OFF             while the kernels of those two are not loaded
  *
- * A job asks for the best program's kernels to be compiled, and runs whichever would end soonest.
+ * A job runs whichever would end soonest, and has the kernels of the better ones compiled.
  * A backend with no compiler always gets the second. */
 #include "ops/plan/choose.h"
+
+#include <math.h>
 
 #include "ops/jit/attach.h"
 #include "ops/plan/fuse.h"
@@ -17,7 +19,7 @@
 
 struct chooser {
     const struct planner *planner;
-    const struct plan *plan;
+    struct plan *plan;
     struct graph *graph;
     const struct form *form;
     const struct named_value *outputs;
@@ -94,10 +96,6 @@ static double passes_of(const struct plan *plan) {
     return (double)plan->options.repeat + 1;
 }
 
-static double seconds_to_finish(const struct plan *plan, const struct program *program) {
-    return kernels_wait_seconds(program->kernels) + program->seconds * passes_of(plan);
-}
-
 static bool fits(const struct plan *plan, const struct program *program) {
     size_t size = size_add(program->device_size, plan->carried_size);
     for (int index = 0; index < program->slot_count; index++)
@@ -106,36 +104,60 @@ static bool fits(const struct plan *plan, const struct program *program) {
     return plan->planner->fits(plan->planner, size, program->seconds * passes_of(plan));
 }
 
-/* Puts a less fused program in the place of `chosen`, if that would end sooner. It may have kernels
- * of its own to wait for, such as a rare function's. */
-static bool consider(const struct chooser *chooser, int64_t least_fused, struct candidate *chosen) {
-    const struct plan *plan = chooser->plan;
-    if (least_fused <= chosen->program->least_fused || kernels_are_loaded(chosen->program->kernels))
+/* How long the job would wait before it could start this program. A fused one can fail to fit too,
+ * since a kernel needs all its inputs at once. */
+static double delay_of(const struct plan *plan, const struct program *program) {
+    if (!fits(plan, program))
+        return INFINITY;
+    return plan->is_rehearsal ? 0 : kernels_wait_seconds(program->kernels);
+}
+
+/* Whether the job would end sooner with the first program than with the second. */
+static bool ends_sooner(const struct plan *plan, const struct program *first,
+                        const struct program *second) {
+    const double slowdown = (first->seconds - second->seconds) * passes_of(plan);
+    return delay_of(plan, first) + slowdown < delay_of(plan, second);
+}
+
+static void adopt(struct plan *plan, struct candidate candidate) {
+    release_program(plan);
+    plan->program = candidate.program;
+    plan->program_is_cached = candidate.is_cached;
+}
+
+static void compile_in_background(const struct plan *plan) {
+    kernels_request(plan->program->kernels, plan->program->seconds * passes_of(plan));
+}
+
+/* Gives the plan a less fused program, if that would end sooner. It may have kernels of its own to
+ * wait for, such as a rare function's. */
+static bool fall_back(const struct chooser *chooser, int64_t least_fused) {
+    struct plan *plan = chooser->plan;
+    if (least_fused <= plan->program->least_fused || delay_of(plan, plan->program) == 0)
         return true;
     struct candidate other;
     bool form_is_known;
     if (!find(chooser, least_fused, &other, &form_is_known) && !make(chooser, least_fused, &other))
         return false;
-    const bool is_better =
-        seconds_to_finish(plan, other.program) < seconds_to_finish(plan, chosen->program) &&
-        fits(plan, other.program);
-    release(is_better ? *chosen : other);
-    if (is_better)
-        *chosen = other;
+    if (ends_sooner(plan, other.program, plan->program)) {
+        compile_in_background(plan);
+        adopt(plan, other);
+    } else {
+        release(other);
+    }
     return true;
 }
 
-/* A rehearsal checks the best program against the limits, and `repeat` is there to time it. */
-static bool avoid_waiting(const struct chooser *chooser, struct candidate *chosen) {
+/* If the job must wait after all, its lane compiles the kernels, at full priority. */
+static bool avoid_waiting(const struct chooser *chooser) {
     const struct plan *plan = chooser->plan;
-    const int64_t best = chosen->program->least_fused;
-    kernels_request(chosen->program->kernels, chosen->program->seconds * passes_of(plan));
-    if (plan->is_rehearsal || plan->options.repeat)
-        return true;
-    if (!consider(chooser, FUSION_MIN_ELEMENTS, chosen) ||
-        (!chooser->planner->waits_for_fusion && !consider(chooser, FUSION_OFF, chosen)))
+    const int64_t best = plan->program->least_fused;
+    if (!fall_back(chooser, FUSION_MIN_ELEMENTS) ||
+        (!chooser->planner->waits_for_fusion && !fall_back(chooser, FUSION_OFF)))
         return false;
-    if (chosen->program->least_fused != best)
+    if (plan->is_rehearsal)
+        compile_in_background(plan);
+    else if (plan->program->least_fused != best)
         kernel_cache_count_fallback(chooser->planner->kernels);
     return true;
 }
@@ -145,16 +167,15 @@ bool choose_program(struct plan *plan, struct graph *graph, const struct form *f
     const struct planner *planner = plan->planner;
     const struct chooser chooser = {planner, plan, graph, form, outputs};
     const int64_t final = planner->kernels && graph->fuses ? FUSION_ALL : FUSION_MIN_ELEMENTS;
-    struct candidate chosen;
+    struct candidate best;
     bool form_is_known;
-    if (!find(&chooser, final, &chosen, &form_is_known) &&
-        !make(&chooser, form_is_known || passes_of(plan) > 1 ? final : FUSION_MIN_ELEMENTS,
-              &chosen))
+    if (!find(&chooser, final, &best, &form_is_known) &&
+        !make(&chooser, form_is_known || passes_of(plan) > 1 ? final : FUSION_MIN_ELEMENTS, &best))
         return false;
-
-    const bool ok = kernels_are_loaded(chosen.program->kernels) || avoid_waiting(&chooser, &chosen);
-    plan->program = chosen.program;
-    plan->program_is_cached = chosen.is_cached;
-    plan->is_provisional = chosen.program->least_fused != final;
-    return ok;
+    adopt(plan, best);
+    /* `repeat` is there to time the best program, so such a job waits for it. */
+    if (plan->program->kernels.count > 0 && !plan->options.repeat && !avoid_waiting(&chooser))
+        return false;
+    plan->is_provisional = plan->program->least_fused != final;
+    return true;
 }

@@ -36,6 +36,7 @@ def test_a_flag_wins_over_its_variable(start_daemon):
         (["--streams", "2.5"], "is not a whole number"),
         (["--max-job-seconds", "nan"], "is not between"),
         (["--backend", "gpu"], "auto, cuda or cpu"),
+        (["--compile", "later"], "background or wait"),
         (["--listen", "8742"], "HOST:PORT"),
         (["--listen", "127.0.0.1:70000"], "HOST:PORT"),
         (["--tls-cert", "x"], "--tls-key"),
