@@ -62,7 +62,7 @@ endif
 kernel_sources = [
   'fft/fft.cu',
   'index/compact.cu', 'index/gather.cu', 'index/scatter.cu', 'index/search.cu',
-  'linalg/defects.cu', 'linalg/eliminate.cu', 'linalg/steps.cu',
+  'linalg/defects.cu', 'linalg/eliminate.cu', 'linalg/steps.cu', 'linalg/tall_qr.cu',
   'map/binary.cu', 'map/generate.cu', 'map/map.cu', 'map/unary.cu',
   'matmul/dots.cu', 'matmul/split.cu', 'matmul/tiled.cu', 'matmul/widened.cu',
   'reduce/reduce.cu',

@@ -7,6 +7,7 @@
 #include "cuda/linalg/defects.h"
 #include "cuda/linalg/routines.h"
 #include "cuda/linalg/steps.h"
+#include "cuda/linalg/tall_qr.h"
 #include "cuda/linalg/typed.h"
 #include "cuda/stream.h"
 
@@ -26,7 +27,6 @@ struct part {
     const struct gpu *gpu;
     int64_t first; /* its first matrix's place in the batch */
     bool is_retry; /* cuda/linalg/defects.h says why */
-    unsigned *any_marked;
     void *pivots, *spare_columns;
     void *spare_matrices, *spare_u, *spare_v; /* for what has no output to lie in */
     void *wide_matrix, *wide_values, *wide_u, *wide_v;
@@ -71,8 +71,10 @@ static size_t divide_workspace(struct part *part, char *workspace) {
     call->infos = workspace_take(workspace, &used, count * sizeof(int));
     call->addresses = workspace_take(workspace, &used, 2 * count * sizeof(void *));
     call->reserved_size = library_size(work) * MAX(widening, 1);
+    if (tall_qr_suits(part->gpu, work))
+        call->reserved_size = MAX(call->reserved_size, tall_qr_workspace(work));
     call->reserved = workspace_take(workspace, &used, call->reserved_size);
-    part->any_marked = workspace_take(workspace, &used, sizeof *part->any_marked);
+    call->any_failed = workspace_take(workspace, &used, sizeof *call->any_failed);
     part->spare_columns = workspace_take(workspace, &used, work->vectors ? columns : 0);
     part->pivots = workspace_take(
         workspace, &used, work->method == DECOMPOSE_LU ? count * work->rows * sizeof(int64_t) : 0);
@@ -160,29 +162,12 @@ static bool clear(const struct part *part, void *memory, size_t size, struct err
                    error);
 }
 
-/* Waits for the stream, to learn whether any matrix of the part is marked as wrong. */
-static bool find_marks(const struct part *part, unsigned *found, struct error *error) {
-    const struct routine_call *call = &part->call;
-    struct gpu_stream *stream = call->stream;
-    /* The first wait lets the thread sleep, where the copy would have it spin. */
-    return clear(part, part->any_marked, sizeof *found, error) &&
-           check_infos(stream, call->infos, call->count,
-                       (struct fault_report){part->any_marked, FAULT_DIVERGED}, error) &&
-           gpu_wait(&stream->base, false, error) &&
-           cuda_ok(cudaMemcpyAsync(found, part->any_marked, sizeof *found, cudaMemcpyDeviceToHost,
-                                   stream->handle),
-                   "checking a solver", error) &&
-           gpu_wait(&stream->base, true, error);
-}
-
 /* Runs `attempt`, and runs it again if it marks any matrix. The others get the same bits twice. */
 static bool with_retry(struct part *part, bool (*attempt)(struct part *, struct error *),
                        struct error *error) {
-    unsigned any_marked;
     part->is_retry = false;
-    if (!attempt(part, error) || !find_marks(part, &any_marked, error))
+    if (!attempt(part, error) || !routine_find_failure(&part->call, &part->is_retry, error))
         return false;
-    part->is_retry = any_marked;
     return !part->is_retry ||
            (gpu_may_go_on(part->call.stream, part->buffers, error) && attempt(part, error));
 }
@@ -194,7 +179,7 @@ static bool perturb_if_retry(const struct part *part, struct error *error) {
 }
 
 /* NaN in a matrix marks it both times, and is no fault. */
-static bool qr(struct part *part, struct error *error) {
+static bool geqrf(struct part *part, struct error *error) {
     const struct routine_call *call = &part->call;
     void *taus = output(part, 1, tau_size(call->work));
     return copy_to_first_output(part, error) && perturb_if_retry(part, error) &&
@@ -202,6 +187,17 @@ static bool qr(struct part *part, struct error *error) {
            clear(part, call->infos, call->count * sizeof *call->infos, error) &&
            mark_bad_reflectors(call->stream, call->work, call->count, call->matrices, taus,
                                call->infos, error);
+}
+
+static bool qr(struct part *part, struct error *error) {
+    const struct decomposition *work = part->call.work;
+    bool declined = true;
+    part->call.matrices = output(part, 0, matrix_size(work));
+    if (tall_qr_suits(part->gpu, work) &&
+        !tall_qr(&part->call, part->buffers, input(part, 0, matrix_size(work)),
+                 output(part, 1, tau_size(work)), &declined, error))
+        return false;
+    return !declined || with_retry(part, geqrf, error);
 }
 
 static bool form_q(struct part *part, struct error *error) {
@@ -284,7 +280,7 @@ static bool decompose_part(struct part *part, struct error *error) {
     case DECOMPOSE_CHOLESKY:
         return cholesky(part, error);
     case DECOMPOSE_QR:
-        return with_retry(part, qr, error);
+        return qr(part, error);
     case DECOMPOSE_Q:
         return form_q(part, error);
     case DECOMPOSE_EIGH:

@@ -5,6 +5,7 @@
 #include "cuda/common/library.h"
 #include "cuda/linalg/steps.h"
 #include "cuda/linalg/typed.h"
+#include "cuda/stream.h"
 
 static bool take_memory(const struct routine_call *call, struct library_memory *memory,
                         struct error *error) {
@@ -53,6 +54,24 @@ static bool list_matrices(const struct routine_call *call, struct error *error) 
 
 static cusolverEigMode_t vector_mode(const struct decomposition *work) {
     return work->vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
+bool routine_find_failure(const struct routine_call *call, bool *found, struct error *error) {
+    const char *what = "checking a solver";
+    struct gpu_stream *stream = call->stream;
+    const struct fault_report report = {call->any_failed, FAULT_DIVERGED};
+    unsigned word = 0;
+    /* The first wait lets the thread sleep, where the copy would have it spin. */
+    const bool ok =
+        cuda_ok(cudaMemsetAsync(report.word, 0, sizeof word, stream->handle), what, error) &&
+        check_infos(stream, call->infos, call->count, report, error) &&
+        gpu_wait(&stream->base, false, error) &&
+        cuda_ok(cudaMemcpyAsync(&word, report.word, sizeof word, cudaMemcpyDeviceToHost,
+                                stream->handle),
+                what, error) &&
+        gpu_wait(&stream->base, true, error);
+    *found = word != 0;
+    return ok;
 }
 
 bool routine_getrf(const struct routine_call *call, void *pivots, struct error *error) {

@@ -4,6 +4,10 @@
 
 #include "cuda/linalg/solver.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 struct routine_call {
     struct gpu_stream *stream;
     struct solver *solver;
@@ -12,11 +16,15 @@ struct routine_call {
     void *matrices; /* overwritten */
 
     /* Parts of the workspace. */
-    int *infos;       /* one for each matrix: 0 if all went well */
+    int *infos; /* one for each matrix: 0 if all went well */
+    unsigned *any_failed;
     void **addresses; /* room for two lists of `count` */
     void *reserved;   /* for the library's own use */
     size_t reserved_size;
 };
+
+/* Waits for the stream, to learn whether any of the call's infos is not 0. */
+bool routine_find_failure(const struct routine_call *call, bool *found, struct error *error);
 
 /* The pivots are ints if the work is batched, and else int64s. */
 bool routine_getrf(const struct routine_call *call, void *pivots, struct error *error);
@@ -35,3 +43,7 @@ bool routine_geev(const struct routine_call *call, void *values, void *vectors,
  * are not wanted. Unless it is batched, it takes only 64-bit types, and is exact to 32 bits. */
 bool routine_gesvdj(const struct routine_call *call, void *values, void *u, void *v,
                     struct error *error);
+
+#ifdef __cplusplus
+}
+#endif

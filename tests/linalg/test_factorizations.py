@@ -16,6 +16,7 @@ from hard_matrices import (
     hard,
     normal,
     wide,
+    with_singular_values,
 )
 
 from harness import refused
@@ -66,6 +67,28 @@ def test_qr(daemon, dtype, mode):
 
     groups = [hard(dtype, shape) for shape in SQUARES + OBLONGS + EMPTY]
     check_each(daemon, f"*np.linalg.qr(a, {mode!r}), np.linalg.qr(a, 'r')", groups, check)
+
+
+@pytest.mark.big
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+def test_qr_of_very_tall_matrices(daemon, dtype):
+    """Some GPUs get these from products, unless the columns are nearly dependent."""
+
+    def check(a, q, r):
+        residuals = np.linalg.norm(wide(q) @ r - a, axis=-2) / np.linalg.norm(a, axis=-2)
+        for errors in residuals, adjoint(wide(q)) @ q - np.eye(a.shape[-1]):
+            assert_near(errors, np.zeros(errors.shape), dtype, 1)
+
+    shape = (70_001, 17)
+    plain = normal(dtype, *shape)
+    with_empty_body = plain * ((np.arange(shape[0]) < 17)[:, None] | (np.arange(17) != 3))
+    matrices = {"random": plain, "empty body": with_empty_body}
+    for least in 1e-3, 1e-7:
+        matrices[least] = with_singular_values(dtype, shape, np.geomspace(1, least, shape[1]))
+    check_each(
+        daemon, "*np.linalg.qr(a),", [matrices, {"stack": normal(dtype, 2, 2**16, 16)}], check
+    )
+    assert_near(daemon.run("qr", plain, mode="r").array, np.linalg.qr(plain, "r"), dtype)
 
 
 def test_qr_keeps_a_tiny_column_beside_a_huge_one(daemon):
