@@ -100,7 +100,8 @@ NEW_CHAINS = [
 
 def first_use(rig: Rig) -> Iterator[Row]:
     """Each chain is sent once, to a new daemon that has no kernels on disk."""
-    count, http = rig.count(2**22), rig.http(rig.own(rig.start_daemon(rig.backend)))
+    count = rig.count(2**22)
+    http = rig.http(rig.own(rig.start_daemon(rig.backend, "--max-cache=0")))
     http.eval(random(count), store="x", ttl=TTL)
     x = http.eval("x", format="safetensors").array.astype(np.float64)
     times = []

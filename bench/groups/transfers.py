@@ -165,13 +165,18 @@ def python_client(op: str, rig: Rig) -> Iterator[Row]:
         xp = rig.device.xp
         return rig.device.copy_out(getattr(xp, op)(xp.asarray(a), xp.asarray(b)))
 
+    def shared(array: Array) -> Array:
+        copy: Array = client.empty_shared(array.shape, array.dtype)
+        copy[...] = array
+        return copy
+
     peers: dict[str, tuple[str, float | None]] = {"": ("", None)}
     if rig.with_peers:
         peers = {
             "/cupy": (f"{rig.device.library} with copies", measure(with_copies, a, b)),
             "/numpy": ("NumPy", measure(getattr(np, op), a, b)),
         }
-    for kind, operands in [("ordinary", (a, b))]:
+    for kind, operands in [("ordinary", (a, b)), ("shared", (shared(a), shared(b)))]:
         for _ in range(4):  # the client makes its regions of shared memory
             getattr(client, op)(*operands)
         ours = measure(getattr(client, op), *operands)

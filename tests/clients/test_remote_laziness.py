@@ -11,6 +11,7 @@ import pytest
 import arrayd
 from arrayd.remote import effects, graph
 from arrayd.remote.calls import apply, upload
+from arrayd.wire import form_of
 from harness import assert_exact, wait_until
 
 pytestmark = pytest.mark.once
@@ -31,15 +32,15 @@ def gpu(daemon):
 
 @contextlib.contextmanager
 def requests_of(gpu):
-    """A list of the path and the body of each request that is sent, apart from releases."""
-    requests, send = [], gpu._transport.request
+    """A list of the path and the body of each job that is sent."""
+    requests, send = [], gpu._transport.run_job
 
-    def record(method, path, read, body=None, **settings):
-        requests.append((path, b"".join(map(bytes, body.after(b""))) if body else b""))
-        return send(method, path, read, body, **settings)
+    def record(method, path, fields, *settings):
+        requests.append((path, b"".join(map(bytes, form_of(fields).after(b"")))))
+        return send(method, path, fields, *settings)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gpu._transport, "request", record)
+        patch.setattr(gpu._transport, "run_job", record)
         yield requests
 
 
@@ -283,7 +284,7 @@ def test_what_was_dropped_makes_room_at_once(start_daemon):
 
 
 def test_an_interrupted_job_loses_nothing_and_leaves_nothing(gpu, daemon):
-    x, send = gpu.put(V), gpu._transport.request
+    x, send = gpu.put(V), gpu._transport.run_job
 
     def interrupted(*arguments, **settings):
         send(*arguments, **settings)
@@ -291,7 +292,7 @@ def test_an_interrupted_job_loses_nothing_and_leaves_nothing(gpu, daemon):
 
     x += 1
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(gpu._transport, "request", interrupted)
+        patch.setattr(gpu._transport, "run_job", interrupted)
         with pytest.raises(KeyboardInterrupt):
             x.numpy()
     wait_until(lambda: stored_bytes(daemon) == V.nbytes)
@@ -299,13 +300,13 @@ def test_an_interrupted_job_loses_nothing_and_leaves_nothing(gpu, daemon):
 
 
 def test_a_proxy_s_timeout_leaves_nothing(gpu, daemon, monkeypatch):
-    send = gpu._transport.request
+    send = gpu._transport.run_job
 
     def timed_out(*arguments, **settings):
         send(*arguments, **settings)
         raise arrayd.DaemonError("HTTP 504 Gateway Timeout", "http_error", 504)
 
-    monkeypatch.setattr(gpu._transport, "request", timed_out)
+    monkeypatch.setattr(gpu._transport, "run_job", timed_out)
     with pytest.raises(arrayd.DaemonError, match="504"):
         gpu.put(V)
     wait_until(lambda: stored_bytes(daemon) == 0)

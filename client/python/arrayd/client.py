@@ -396,9 +396,6 @@ class Client:
         path = array_path(f"{group.name}@{group.version}")
         return self._transport.request("GET", path, self._transport.read_arrays)[0]
 
-    def _read_arrays(self, response: Any) -> Reply:
-        return self._transport.read_arrays(response)
-
     def _job(self, op: str, fields: dict[str, Field], read: Origins = NO_ORIGINS) -> dict[str, Any]:
         """A job's outputs by name: arrays, and remote arrays for those that were stored."""
         if "store" not in fields:

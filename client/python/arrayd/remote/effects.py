@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..errors import DaemonError, without_position
-from ..wire import dtype_or_stand_in, form_of, name_of
+from ..wire import Field, dtype_or_stand_in, name_of
 from .arguments import number_class, number_text
 from .graph import View
 from .layout import Layout, row_major
@@ -110,11 +110,9 @@ def _dry_run(client: "Client", text: str, operands: Sequence[Any]) -> Descriptio
         text.format(*texts, v="result"),
         f"describe_result(result, {arrays})[0]",
     ]
-    body = form_of({"expr": with_imports("\n".join(lines))})
+    fields: dict[str, Field] = {"expr": with_imports("\n".join(lines))}
     try:
-        reply = client._transport.request("POST", "/v1/eval", client._read_arrays, body)[0][
-            "result"
-        ]
+        reply = client._transport.run_job("POST", "/v1/eval", fields, {}, False)[0]["result"]
     except DaemonError as error:
         hint = "; np.asarray(x) downloads the array" if error.code == "unknown_op" else ""
         raise type(error)(f"{without_position(error)}{hint}", error.code, error.status) from None
