@@ -82,7 +82,7 @@ void job_finish(struct job *job) {
 static void end_job(struct job *job) {
     if (job->plan.matmul_flops && job->reply.milliseconds[PHASE_COMPUTE] > 0)
         job->reply.gflops = job->plan.matmul_flops / job->reply.milliseconds[PHASE_COMPUTE] * 1e-6;
-    const bool changes_store = job->commit.count && !job->error.code;
+    const bool changes_store = job->commit.count && !job->committed && !job->error.code;
     if (!changes_store || !job_enqueue(job, DISK_QUEUE))
         job_finish(job);
 }

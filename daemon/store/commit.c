@@ -254,15 +254,26 @@ static bool make_changes(struct commit *commit, struct append_device *device, st
     return commit->overwritten || change_files(commit, error);
 }
 
-bool commit_apply(struct commit *commit, struct append_device *device, struct error *error) {
+/* Call it with the owner's commit mutex held, which it lets go. */
+static bool apply_and_unlock(struct commit *commit, struct append_device *device, bool may_wait,
+                             struct error *error) {
     struct list garbage;
     list_init(&garbage);
-    pthread_mutex_lock(&commit->owner->stored.commit_mutex);
     const bool ok = begin(commit, error) && make_changes(commit, device, error);
     finish(commit, ok, &garbage);
     pthread_mutex_unlock(&commit->owner->stored.commit_mutex);
-    store_dispose(&garbage, true);
+    store_dispose(&garbage, may_wait);
     return ok;
+}
+
+bool commit_apply(struct commit *commit, struct append_device *device, struct error *error) {
+    pthread_mutex_lock(&commit->owner->stored.commit_mutex);
+    return apply_and_unlock(commit, device, true, error);
+}
+
+bool commit_try_scratch(struct commit *commit, struct error *error) {
+    return pthread_mutex_trylock(&commit->owner->stored.commit_mutex) == 0 &&
+           apply_and_unlock(commit, NULL, false, error);
 }
 
 static void drop_claims(struct commit *commit) {

@@ -32,5 +32,9 @@ bool commit_prepare(struct commit *commit, struct error *error);
  * synced. An append's rows must be on the device instead. */
 bool commit_apply(struct commit *commit, struct append_device *device, struct error *error);
 
+/* The same for scratch arrays alone, which have no files, and it never waits. If another commit of
+ * the owner's is under way, it does nothing, and returns false with no error. */
+bool commit_try_scratch(struct commit *commit, struct error *error);
+
 /* Releases the claims, arrays and holds, whether or not it was applied. May be called again. */
 void commit_end(struct commit *commit);

@@ -45,14 +45,25 @@ static bool check_sender(struct job *job) {
     return job_is_wanted(job);
 }
 
-static void save_and_commit(struct runner *runner, struct job *job) {
-    job->committed = save_all(runner, job) && check_sender(job) &&
-                     commit_on_runner(runner, &job->commit, &job->error);
+static void report_commit(struct job *job) {
     if (job->committed && job->commit.appends)
         job_report_appends(job);
     if (job->committed && job->commit.overwritten)
         context_note(&job->context, "a request that began later has replaced or deleted '%s' since",
                      job->commit.changes->name);
+}
+
+static void save_and_commit(struct runner *runner, struct job *job) {
+    job->committed = save_all(runner, job) && check_sender(job) &&
+                     commit_on_runner(runner, &job->commit, &job->error);
+    report_commit(job);
+}
+
+void saver_commit_if_quick(struct job *job) {
+    if (job->error.code || !job->commit.count || job->commit.appends || writes_files(job))
+        return;
+    job->committed = check_sender(job) && commit_try_scratch(&job->commit, &job->error);
+    report_commit(job);
 }
 
 static void *serve(void *argument) {
