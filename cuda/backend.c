@@ -10,6 +10,7 @@
 #include "cuda/jit/load_gate.h"
 #include "cuda/matmul/choice.h"
 #include "cuda/memory.h"
+#include "cuda/recording.h"
 #include "cuda/stream.h"
 #include "cuda/work.h"
 
@@ -91,6 +92,10 @@ static const struct backend_calls calls = {
     .copy = gpu_copy,
     .launch = gpu_launch,
     .mark = gpu_mark,
+    .begin_recording = gpu_begin_recording,
+    .end_recording = gpu_end_recording,
+    .replay = gpu_replay,
+    .discard_recording = gpu_discard_recording,
     .wait = gpu_wait,
     .elapsed = gpu_elapsed,
 };

@@ -20,10 +20,6 @@ bool gpu_enter(const struct gpu *gpu, struct error *error) {
     return true;
 }
 
-static struct gpu_stream *as_gpu_stream(struct stream *stream) {
-    return CONTAINER_OF(stream, struct gpu_stream, base);
-}
-
 bool gpu_prepare_to_queue(const struct gpu_stream *stream, struct error *error) {
     if (stream->kind == STREAM_ORDINARY && stream->handle == stream->usual_handle)
         load_gate_give_way(stream->gpu->load_gate);

@@ -1,7 +1,12 @@
 /* A CUDA stream's share of struct backend_calls; ops/backend.h says what each call does. */
 #pragma once
 
+#include "base/common.h"
 #include "cuda/kernels.h"
+
+static inline struct gpu_stream *as_gpu_stream(struct stream *stream) {
+    return CONTAINER_OF(stream, struct gpu_stream, base);
+}
 
 /* CUDA keeps a current device for each thread, and any thread may call the backend. */
 bool gpu_enter(const struct gpu *gpu, struct error *error);

@@ -57,6 +57,10 @@ struct stream {
     char *staging; /* host memory that kernels can read and write at this same address */
 };
 
+/* Launches that a stream has recorded, with their addresses and numbers, to be queued again by one
+ * call. On a GPU it is a CUDA graph. */
+struct recording;
+
 struct backend_calls {
     void (*close)(struct backend *backend);
 
@@ -107,6 +111,17 @@ struct backend_calls {
     bool (*launch)(struct stream *stream, const struct work *work, const struct buffers *buffers,
                    struct error *error);
     bool (*mark)(struct stream *stream, enum mark mark, struct error *error);
+
+    /* These four are NULL if launches cost too little for recordings to help.
+     *
+     * Between the first two, the stream takes only launches, of work that cannot block, and records
+     * them in place of queueing them. Either may fail, which does no harm: the work can still be
+     * launched as usual. A recording is for the stream that made it, and its generated kernels must
+     * stay loaded until it is discarded. That may be done while it is still queued. */
+    bool (*begin_recording)(struct stream *stream);
+    struct recording *(*end_recording)(struct stream *stream, bool is_wanted);
+    bool (*replay)(struct stream *stream, struct recording *recording, struct error *error);
+    void (*discard_recording)(struct stream *stream, struct recording *recording);
 
     /* With `spin` it polls, which returns sooner but keeps a core busy. Once any call has failed
      * with ERROR_DEVICE_LOST, the device cannot be used again. */

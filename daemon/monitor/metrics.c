@@ -141,6 +141,16 @@ static void print_kernels(FILE *file, struct kernel_cache *kernels) {
                   counts.fallbacks);
 }
 
+static void print_graphs(FILE *file, const struct engine *engine) {
+    unsigned long long made = 0, replayed = 0;
+    for (int i = 0; i < engine->config->streams; i++) {
+        made += read_counter(&engine->runners[i].recordings.made);
+        replayed += read_counter(&engine->runners[i].recordings.replayed);
+    }
+    print_counter(file, "graphs_made_total", "CUDA graphs that were recorded.", made);
+    print_counter(file, "graph_launches_total", "Times that a CUDA graph was run.", replayed);
+}
+
 static void print_engine(FILE *file, struct engine *engine) {
     print_by_lane(file, "queue_depth", "Jobs waiting for a stream.",
                   engine->queues[LANE_SMALL].depth, engine->queues[LANE_LARGE].depth);
@@ -166,6 +176,7 @@ static void print_engine(FILE *file, struct engine *engine) {
     print_counter(file, "plans_made_total", "Jobs and stages whose plan was not in the cache.",
                   program_cache_misses(engine->planner.cache));
     print_kernels(file, engine->planner.kernels);
+    print_graphs(file, engine);
 }
 
 void metrics_print(FILE *file, const struct scrape *scrape) {

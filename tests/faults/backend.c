@@ -8,6 +8,7 @@
 #include "tests/faults/compounds.h"
 #include "tests/faults/control.h"
 #include "tests/faults/deferred.h"
+#include "tests/faults/recording.h"
 #include "tests/faults/wrap.h"
 
 static const struct backend_calls *real;
@@ -139,6 +140,7 @@ WRAP(struct backend *, device_open, const struct config *config, struct error *e
     calls.mark = set_mark;
     calls.wait = wait_for_stream;
     calls.elapsed = elapsed;
+    control_recordings(&calls);
     backend->calls = &calls;
     control_compiler(backend);
     return backend;

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "tests/faults/saved_launch.h"
+
 /* The queue is the test's and not the daemon's, so its memory is never made to fail. */
 void *__real_calloc(size_t count, size_t size);
 
@@ -17,9 +19,7 @@ struct step {
     const void *from;
     size_t size;
     enum mark mark;
-    struct work work;
-    struct map map; /* a launch may not keep a pointer to its caller's */
-    struct buffers buffers;
+    struct saved_launch *launch;
 };
 
 static const struct backend_calls *real;
@@ -47,12 +47,7 @@ static bool copy(struct stream *stream, void *to, const void *from, size_t size,
 static bool launch(struct stream *stream, const struct work *work, const struct buffers *buffers,
                    struct error *error) {
     (void)stream, (void)error;
-    defer((struct step){.kind = LAUNCH, .work = *work, .buffers = *buffers});
-    if (work_map(work)) {
-        last->map = *work_map(work);
-        work_set_map(&last->work, &last->map);
-    }
-    return true;
+    return defer((struct step){.kind = LAUNCH, .launch = save_launch(work, buffers)});
 }
 
 static bool set_mark(struct stream *stream, enum mark mark, struct error *error) {
@@ -76,11 +71,12 @@ static bool catch_up(struct stream *stream, bool spin, struct error *error) {
         if (step->kind == COPY)
             real->upload(stream, step->to, step->from, step->size, error);
         else if (step->kind == LAUNCH)
-            ok = ok && real->launch(stream, &step->work, &step->buffers, error);
+            ok = ok && real->launch(stream, &step->launch->work, &step->launch->buffers, error);
         else if (step->kind == MARK)
             real->mark(stream, step->mark, error);
         else
             real->release(stream->backend, stream, step->to);
+        free(step->launch);
     }
     return real->wait(stream, spin, error) && ok;
 }

@@ -1,5 +1,5 @@
 fault_sources = files('backend.c', 'compiler.c', 'compounds.c', 'control.c', 'deferred.c', 'disk.c',
-                      'kernel.c', 'memory.c', 'steps.c')
+                      'kernel.c', 'memory.c', 'recording.c', 'saved_launch.c', 'steps.c')
 fault_link_args = []
 foreach name : ['device_open', 'malloc', 'calloc', 'strdup', 'posix_memalign', 'mmap64',
                 'arena_bytes', 'arena_records', 'arena_string', 'host_pool_take',

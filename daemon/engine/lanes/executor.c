@@ -5,6 +5,21 @@
 #define MOST_QUEUED_SECONDS 0.02
 #define MOST_QUEUED_WORST_SECONDS 0.5
 
+/* A recording saves a few microseconds for each launch, so it needs several short ones to gain. */
+#define MOST_MEAN_LAUNCH_SECONDS 50e-6
+
+enum {
+    LEAST_RECORDED_LAUNCHES = 6,
+
+    /* The rounds of a short program are recorded together, in batches of about this many launches.
+     * Longer batches would take longer to record, and would be no faster. */
+    BATCH_LAUNCHES = 72,
+
+    /* After a multiple of this many rounds, arrays that take turns in twos or in threes are back in
+     * the memory that they began in, so one recording serves every batch. */
+    CYCLE_ROUNDS = 6
+};
+
 static void resolve_addresses(const struct execution *execution) {
     const struct program *program = execution->program;
     for (int index = 0; index < program->place_count; index++) {
@@ -45,51 +60,150 @@ static bool prepare_to_queue(struct runner *runner, struct interrupt interrupt, 
     return true;
 }
 
-/* `numbers` are the whole program's. */
-static struct buffers buffers_of(const struct runner *runner, const struct execution *execution,
-                                 int index, const union element *numbers) {
-    const struct program *program = execution->program;
-    const struct launch *launch = &program->launches[index];
-    const int end_of_numbers =
-        index + 1 < program->launch_count ? launch[1].first_number : program->number_count;
-    void *const *inputs = execution->bindings->addresses + launch->first_place;
-    void *const *outputs = inputs + launch->input_count;
-    return (struct buffers){.inputs = (const void *const *)inputs,
-                            .outputs = outputs,
-                            .workspace = outputs[launch->output_count],
-                            .numbers = numbers + launch->first_number,
-                            .fault = runner->fault,
-                            .split_refused = runner->split_refused,
-                            .kernel = launch->kernel,
-                            .input_count = launch->input_count,
-                            .output_count = launch->output_count,
-                            .number_count = end_of_numbers - launch->first_number};
+static bool queue_launch(const struct runner *runner, const struct execution *execution,
+                         const struct launch *launch, struct interrupt interrupt,
+                         struct error *error) {
+    struct buffers buffers = launch_buffers(execution->program, launch, execution->bindings);
+    buffers.fault = runner->fault;
+    buffers.split_refused = runner->split_refused;
+    buffers.interrupt = interrupt;
+    return runner->calls->launch(runner->stream, &launch->work, &buffers, error);
 }
 
 static bool launch_round(struct runner *runner, const struct execution *execution,
                          struct error *error) {
     const struct program *program = execution->program;
-    const union element *numbers = execution->bindings->numbers;
+    const struct interrupt interrupt = execution->interrupt;
     resolve_addresses(execution);
     for (int index = 0; index < program->launch_count; index++) {
         const struct launch *launch = &program->launches[index];
-        struct buffers buffers = buffers_of(runner, execution, index, numbers);
-        buffers.interrupt = execution->interrupt;
-        if (!prepare_to_queue(runner, execution->interrupt, launch->seconds, launch->worst_seconds,
-                              error) ||
-            !runner->calls->launch(runner->stream, &launch->work, &buffers, error))
+        if (!prepare_to_queue(runner, interrupt, launch->seconds, launch->worst_seconds, error) ||
+            !queue_launch(runner, execution, launch, interrupt, error))
             return false;
     }
     make_swaps(execution, 1);
     return true;
 }
 
-static bool queue_pass(struct runner *runner, const struct execution *execution,
-                       struct error *error) {
-    for (int64_t round = 0; round < MAX(execution->rounds.count, 1); round++)
+/* Recordings. */
+
+static int64_t round_count_of(const struct execution *execution) {
+    return MAX(execution->rounds.count, 1);
+}
+
+/* How many rounds go in the next batch, when `left` are still to be queued. */
+static int batch_length(const struct program *program, int64_t left) {
+    const int cycles = BATCH_LAUNCHES / CYCLE_ROUNDS / MAX(program->launch_count, 1);
+    return (int)MIN(MAX(cycles * CYCLE_ROUNDS, 1), left);
+}
+
+static bool may_block(const struct program *program) {
+    for (int index = 0; index < program->launch_count; index++)
+        if (work_may_block(&program->launches[index].work))
+            return true;
+    return false;
+}
+
+/* A replay cannot be stopped part-way, so it must be within the limit on queued work. */
+static bool suits_recording(const struct runner *runner, const struct execution *execution,
+                            int round_count) {
+    const struct program *program = execution->program;
+    const int launch_count = program->launch_count * round_count;
+    return runner->calls->replay && execution->program_is_cached &&
+           launch_count >= LEAST_RECORDED_LAUNCHES && launch_count <= MOST_RECORDED_LAUNCHES &&
+           program->seconds <= MOST_MEAN_LAUNCH_SECONDS * program->launch_count &&
+           program->seconds * round_count <= MOST_QUEUED_SECONDS &&
+           program->worst_seconds * round_count <= MOST_QUEUED_WORST_SECONDS && !may_block(program);
+}
+
+bool execution_suits_recording(const struct runner *runner, const struct execution *execution) {
+    return suits_recording(runner, execution,
+                           batch_length(execution->program, round_count_of(execution)));
+}
+
+/* A recording outlives its job, so its launches get none of the job's interrupt. */
+static bool record_round(const struct runner *runner, const struct execution *execution) {
+    const struct program *program = execution->program;
+    struct error harmless; /* the plain launches will report it, if it is theirs too */
+    resolve_addresses(execution);
+    for (int index = 0; index < program->launch_count; index++)
+        if (!queue_launch(runner, execution, &program->launches[index], (struct interrupt){0},
+                          &harmless))
+            return false;
+    make_swaps(execution, 1);
+    return true;
+}
+
+static struct recording *record(struct runner *runner, const struct execution *execution,
+                                const struct batch *batch) {
+    if (!runner->calls->begin_recording(runner->stream))
+        return NULL;
+    int recorded = 0;
+    while (recorded < batch->round_count && record_round(runner, execution))
+        recorded++;
+    undo_swaps(execution, recorded); /* nothing has run yet */
+    const bool is_whole = recorded == batch->round_count;
+    return recordings_add(&runner->recordings, batch,
+                          runner->calls->end_recording(runner->stream, is_whole));
+}
+
+/* The recording of the next rounds, which may be made now. NULL if they are to be launched. */
+static struct recording *recording_for(struct runner *runner, const struct execution *execution,
+                                       int round_count) {
+    if (!suits_recording(runner, execution, round_count))
+        return NULL;
+    const struct batch batch = {.program = execution->program,
+                                .round_count = round_count,
+                                .swaps = execution->rounds.swaps,
+                                .swap_count = execution->rounds.swap_count,
+                                .memory = execution->memory,
+                                .numbers = execution->bindings->numbers};
+    struct recording *recording = recordings_find(&runner->recordings, &batch);
+    if (recording || !recordings_should_add(&runner->recordings, &batch))
+        return recording;
+    return record(runner, execution, &batch);
+}
+
+static bool replay(struct runner *runner, const struct execution *execution,
+                   struct recording *recording, int round_count, struct error *error) {
+    const struct program *program = execution->program;
+    make_swaps(execution, round_count);
+    runner->recordings.replayed++;
+    return prepare_to_queue(runner, execution->interrupt, program->seconds * round_count,
+                            program->worst_seconds * round_count, error) &&
+           runner->calls->replay(runner->stream, recording, error);
+}
+
+/* Passes. */
+
+static bool queue_batch(struct runner *runner, const struct execution *execution, int round_count,
+                        struct error *error) {
+    struct recording *recording = recording_for(runner, execution, round_count);
+    if (recording)
+        return replay(runner, execution, recording, round_count, error);
+    for (int round = 0; round < round_count; round++)
         if (!launch_round(runner, execution, error))
             return false;
+    return true;
+}
+
+static bool queue_pass(struct runner *runner, const struct execution *execution,
+                       struct error *error) {
+    for (int64_t left = round_count_of(execution); left > 0;) {
+        const int round_count = batch_length(execution->program, left);
+        if (!queue_batch(runner, execution, round_count, error))
+            return false;
+        left -= round_count;
+    }
     undo_swaps(execution, 1); /* no round follows the last */
+    return true;
+}
+
+/* The timed passes repeat this one, so any recording is made now, where it is not timed. */
+static bool warm_up(struct runner *runner, const struct execution *execution, struct error *error) {
+    if (!queue_pass(runner, execution, error))
+        return false;
+    recording_for(runner, execution, 1);
     return true;
 }
 
@@ -98,8 +212,7 @@ bool execute(struct runner *runner, const struct execution *execution, struct er
     *runner->fault = FAULT_NONE;
     *runner->split_refused = 0;
     if (!kernels_await(execution->program->kernels, execution->interrupt, error) ||
-        (repeat && !queue_pass(runner, execution, error)) ||
-        !runner_mark(runner, MARK_WARMED, error))
+        (repeat && !warm_up(runner, execution, error)) || !runner_mark(runner, MARK_WARMED, error))
         return false;
     for (int64_t pass = 0; pass < MAX(repeat, 1); pass++)
         if (!queue_pass(runner, execution, error))

@@ -8,11 +8,17 @@
 #include "daemon/engine/lanes/array_transfer.h"
 #include "daemon/engine/lanes/dispatch.h"
 #include "daemon/engine/lanes/executor.h"
+#include "daemon/engine/lanes/saver.h"
+#include "daemon/engine/lanes/small_plan.h"
 #include "daemon/engine/pipeline.h"
 
 /* A copy to unpinned memory spins in the driver until the kernels before it are done. Behind more
  * work than this, the runner sleeps first. */
 #define MOST_SECONDS_BEFORE_DOWNLOAD 0.005
+
+/* A recording needs its slots to be where they were the last time, which the pool does not promise.
+ * So each runner keeps this much memory for the slots of programs that it may record. */
+#define WORKSPACE_SIZE (16 * MIB)
 
 _Static_assert(HOST_BLOCK_LEAST <= RUNNER_STAGING_SIZE, "a small reply fits the staging buffer");
 
@@ -25,6 +31,7 @@ struct run {
     struct error *error;
     char **memory;   /* of each slot, or NULL */
     size_t reserved; /* device memory */
+    char *workspace; /* the free part of the runner's, or NULL if the job does not use that */
     double stop_at;
     struct execution execution;
 };
@@ -42,7 +49,25 @@ static struct stored *stored_from_slot(const struct run *run, int slot) {
     return NULL;
 }
 
+static bool is_kept(const struct run *run, int slot) {
+    if (run->plan->state == PLAN_STAGE)
+        return run->plan->bindings.slots[slot].kept_in != NULL;
+    return stored_from_slot(run, slot) != NULL;
+}
+
+static bool goes_in_workspace(const struct run *run, int slot) {
+    return run->workspace && !is_kept(run, slot) &&
+           staged_size(run->program->slots[slot].size) <=
+               WORKSPACE_SIZE - (size_t)(run->workspace - run->runner->workspace);
+}
+
+static bool is_in_workspace(const struct run *run, const char *memory) {
+    return run->workspace && (uintptr_t)memory - (uintptr_t)run->runner->workspace < WORKSPACE_SIZE;
+}
+
 static char *allocate(struct run *run, int slot) {
+    if (goes_in_workspace(run, slot))
+        return take_piece(&run->workspace, run->program->slots[slot].size);
     struct residency *residency = &run->engine->residency;
     struct stored *fresh = run->job->commit.appends ? NULL : stored_from_slot(run, slot);
     const size_t spare = fresh ? residency_reserve_spare(residency, fresh) : 0;
@@ -112,12 +137,6 @@ static int sharers_of(const struct engine *engine) {
 static bool compute(struct run *run) {
     const double seconds_left = run->engine->config->max_job_seconds - run->job->used_seconds;
     run->stop_at = clock_now() + seconds_left * sharers_of(run->engine);
-    run->execution = (struct execution){.program = run->program,
-                                        .bindings = &run->plan->bindings,
-                                        .memory = run->memory,
-                                        .repeat = run->plan->options.repeat,
-                                        .rounds = run->plan->rounds,
-                                        .interrupt = {may_go_on, run}};
     const bool queued = execute(run->runner, &run->execution, run->error);
     /* Swaps may have given the carried arrays other memory, which is now theirs to free. */
     for (int i = 0; i < run->program->slot_count; i++)
@@ -148,9 +167,9 @@ static bool download_output(struct run *run, int index, char *to) {
 }
 
 static bool download(struct run *run) {
-    bool ok = run->runner->queued_seconds < MOST_SECONDS_BEFORE_DOWNLOAD ||
-              runner_wait(run->runner, run->error);
     const bool is_staged = comes_through_staging(run);
+    bool ok = is_staged || run->runner->queued_seconds < MOST_SECONDS_BEFORE_DOWNLOAD ||
+              runner_wait(run->runner, run->error);
     size_t offset = 0;
     for (int i = 0; ok && i < run->plan->output_count; i++) {
         const struct output *output = &run->plan->outputs[i];
@@ -236,16 +255,11 @@ static bool take_results(struct run *run) {
     return keep_outputs(run);
 }
 
-static bool is_kept(const struct run *run, int slot) {
-    if (run->plan->state == PLAN_STAGE)
-        return run->plan->bindings.slots[slot].kept_in != NULL;
-    return stored_from_slot(run, slot) != NULL;
-}
-
 /* `stream` may be NULL once no queued work uses the slot. */
 static void release_slot(struct run *run, int slot, struct stream *stream) {
     const enum slot_kind kind = run->program->slots[slot].kind;
-    if (run->memory[slot] && kind != SLOT_STORED && kind != SLOT_CARRIED)
+    if (run->memory[slot] && kind != SLOT_STORED && kind != SLOT_CARRIED &&
+        !is_in_workspace(run, run->memory[slot]))
         run->runner->calls->release(run->engine->backend, stream, run->memory[slot]);
     run->memory[slot] = NULL;
 }
@@ -261,6 +275,15 @@ static void run_job(struct run *run) {
     struct job *job = run->job;
     const struct plan *plan = run->plan;
     run->memory = plan->bindings.memory;
+    run->execution = (struct execution){.program = run->program,
+                                        .bindings = &plan->bindings,
+                                        .memory = run->memory,
+                                        .repeat = plan->options.repeat,
+                                        .rounds = plan->rounds,
+                                        .program_is_cached = plan->program_is_cached,
+                                        .interrupt = {may_go_on, run}};
+    if (execution_suits_recording(runner, &run->execution))
+        run->workspace = runner->workspace;
     const bool queued = job_begin_run(job, runner) && job_allocate_outputs(job) &&
                         set_priority(run) && upload(run) && compute(run) && download(run);
     /* CUDA's pool may count memory as taken until a wait has seen it freed. */
@@ -300,11 +323,14 @@ static void *serve(void *argument) {
         engine->last_large_job = clock_now();
         runner->due = 0;
         dispatch_leave_stream(job);
+        saver_commit_if_quick(job);
         job_end_run(job);
     }
     return NULL;
 }
 
 bool large_lane_start(struct runner *runner, struct error *error) {
-    return thread_start(&runner->thread, "large-lane", serve, runner, error);
+    runner->has_spare_core = runner->engine->config->may_spin;
+    return (!runner->calls->replay || runner_keep_workspace(runner, WORKSPACE_SIZE, error)) &&
+           thread_start(&runner->thread, "large-lane", serve, runner, error);
 }

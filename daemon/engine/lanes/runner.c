@@ -1,5 +1,9 @@
 #include "daemon/engine/lanes/runner.h"
 
+#include <sanitizer/asan_interface.h>
+
+#include "daemon/engine/lanes/small_plan.h"
+
 /* Sleeping until the device is done can add a tenth of a millisecond or more. Avoiding that is
  * worth a core only when the work is short. */
 #define SPIN_BELOW_SECONDS 0.003
@@ -19,6 +23,7 @@ bool runner_open(struct runner *runner, struct backend *backend, enum stream_kin
         runner->calls->open_stream(backend, kind, BUFFER_ALIGNMENT + RUNNER_STAGING_SIZE, error);
     if (!runner->stream)
         return false;
+    recordings_init(&runner->recordings, runner->stream);
     runner->fault = (unsigned *)runner->stream->staging;
     runner->split_refused = runner->fault + 1;
     runner->staging = runner->stream->staging + BUFFER_ALIGNMENT;
@@ -26,10 +31,24 @@ bool runner_open(struct runner *runner, struct backend *backend, enum stream_kin
 }
 
 void runner_close(struct runner *runner) {
+    recordings_clear(&runner->recordings);
     if (runner->workspace)
         runner->calls->release(runner->stream->backend, NULL, runner->workspace);
     if (runner->stream)
         runner->calls->close_stream(runner->stream);
+}
+
+bool runner_keep_workspace(struct runner *runner, size_t size, struct error *error) {
+    runner->workspace = runner->calls->allocate(runner->stream, size, error);
+    return runner->workspace && runner_wait(runner, error);
+}
+
+char *take_piece(char **next, size_t size) {
+    char *piece = *next;
+    *next += staged_size(size);
+    ASAN_POISON_MEMORY_REGION(piece, staged_size(size));
+    ASAN_UNPOISON_MEMORY_REGION(piece, size);
+    return piece;
 }
 
 void runner_report_progress(struct runner *runner) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/engine/halt.h"
-#include "ops/backend.h"
+#include "daemon/engine/lanes/recordings.h"
 
 #define RUNNER_STAGING_SIZE (4 * MIB)
 
@@ -18,7 +18,8 @@ struct runner {
     unsigned *fault;         /* where kernels report bad data */
     unsigned *split_refused; /* and values that precision=split cannot take */
     char *staging;           /* RUNNER_STAGING_SIZE bytes of host memory that the device maps */
-    char *workspace;         /* the small lane's fixed device memory */
+    char *workspace;         /* device memory that it keeps, or NULL */
+    struct recordings recordings;
 
     double queued_seconds;          /* estimated, since the last wait */
     double queued_worst_seconds;    /* the same, for the slowest values */
@@ -31,6 +32,13 @@ struct runner {
 bool runner_open(struct runner *runner, struct backend *backend, enum stream_kind kind,
                  struct error *error);
 void runner_close(struct runner *runner);
+
+/* Gives it a workspace, before its thread starts. */
+bool runner_keep_workspace(struct runner *runner, size_t size, struct error *error);
+
+/* Takes a slot's memory from the free part of its staging buffer or its workspace, to which `*next`
+ * points. That moves on by staged_size(size). */
+char *take_piece(char **next, size_t size);
 
 /* Tells the watchdog that the runner is alive, and how much work it now has in hand. */
 void runner_report_progress(struct runner *runner);

@@ -6,7 +6,6 @@
  * waiting together are joined: their operands are laid end to end, and they share one launch. */
 #include "daemon/engine/lanes/small_lane.h"
 
-#include <sanitizer/asan_interface.h>
 #include <string.h>
 
 #include "daemon/engine/lanes/executor.h"
@@ -20,15 +19,6 @@ enum {
 
 _Static_assert(SMALL_MOST_STAGED_BYTES <= RUNNER_STAGING_SIZE / MOST_JOINED,
                "joined jobs fit the staging buffer");
-
-/* Takes `size` bytes from the free part of a buffer, which `*next` points to. */
-static char *take(char **next, size_t size) {
-    char *piece = *next;
-    *next += staged_size(size);
-    ASAN_POISON_MEMORY_REGION(piece, staged_size(size));
-    ASAN_UNPOISON_MEMORY_REGION(piece, size);
-    return piece;
-}
 
 static bool compute(struct runner *runner, const struct execution *execution,
                     const struct fault_cause *causes, double *milliseconds, struct error *error) {
@@ -47,7 +37,7 @@ static void provide_slots(struct runner *runner, const struct plan *plan, char *
         const struct slot *slot = &plan->program->slots[i];
         switch (slot->kind) {
         case SLOT_SENT:
-            memory[i] = take(&staging, slot->size);
+            memory[i] = take_piece(&staging, slot->size);
             copy_bytes(memory[i], plan->bindings.slots[i].sent, slot->size);
             break;
         case SLOT_STORED:
@@ -57,10 +47,10 @@ static void provide_slots(struct runner *runner, const struct plan *plan, char *
             memory[i] = plan->bindings.slots[i].carried->memory;
             break;
         case SLOT_OUTPUT:
-            memory[i] = take(&staging, slot->size);
+            memory[i] = take_piece(&staging, slot->size);
             break;
         case SLOT_WORKSPACE:
-            memory[i] = take(&workspace, slot->size);
+            memory[i] = take_piece(&workspace, slot->size);
             break;
         }
     }
@@ -72,7 +62,8 @@ static void run_alone(struct runner *runner, struct job *job) {
     provide_slots(runner, plan, memory);
     job_end_phase(job, PHASE_UPLOAD);
     const struct execution execution = {plan->program, &plan->bindings, memory,
-                                        .repeat = plan->options.repeat};
+                                        .repeat = plan->options.repeat,
+                                        .program_is_cached = plan->program_is_cached};
     if (!compute(runner, &execution, plan->causes, &job->reply.milliseconds[PHASE_COMPUTE],
                  &job->error))
         return;
@@ -173,12 +164,12 @@ static bool run_joined(struct runner *runner, struct job **jobs, int count) {
     char *staging = runner->staging;
     for (int input = 0; input < joined.map.input_count; input++) {
         const size_t element_size = dtype_size(joined.map.inputs[input].dtype);
-        joined.memory[input] = take(&staging, total * element_size);
+        joined.memory[input] = take_piece(&staging, total * element_size);
         stage_joined_input(joined.memory[input], jobs, count, input, element_size);
     }
     const size_t result_size = dtype_size(joined.map.steps[0].result_dtype);
     const char *result = joined.memory[joined.map.input_count] =
-        take(&staging, total * result_size);
+        take_piece(&staging, total * result_size);
 
     const struct execution execution = {&joined.program, &first->bindings, .memory = joined.memory};
     struct error error;
@@ -226,7 +217,6 @@ static void *serve(void *argument) {
 }
 
 bool small_lane_start(struct runner *runner, struct error *error) {
-    runner->workspace = runner->calls->allocate(runner->stream, SMALL_WORKSPACE_SIZE, error);
-    return runner->workspace && runner_wait(runner, error) &&
+    return runner_keep_workspace(runner, SMALL_WORKSPACE_SIZE, error) &&
            thread_start(&runner->thread, "small-lane", serve, runner, error);
 }

@@ -1,0 +1,56 @@
+/* A recording is made by stream capture: the launchers run as they always do, and CUDA collects
+ * what they queue, with a copy of each kernel's arguments. So a replay runs the same kernels, and
+ * gives the same bits. A graph runs at the priority of the stream that it is launched on. */
+#include "cuda/recording.h"
+
+#include "base/common.h"
+#include "cuda/jit/load_gate.h"
+#include "cuda/stream.h"
+
+/* A recording is just CUDA's handle, under the name that ops/backend.h has for it. */
+static cudaGraphExec_t as_graph(struct recording *recording) {
+    return (cudaGraphExec_t)recording;
+}
+
+/* In the default mode, a capture would make calls such as cudaMalloc fail on every other thread. */
+bool gpu_begin_recording(struct stream *base) {
+    const struct gpu_stream *stream = as_gpu_stream(base);
+    struct error harmless;
+    if (!gpu_enter(stream->gpu, &harmless) || !load_gate_try_capture(stream->gpu->load_gate))
+        return false;
+    if (cuda_ok(cudaStreamBeginCapture(stream->handle, cudaStreamCaptureModeThreadLocal),
+                "starting a capture", &harmless))
+        return true;
+    load_gate_end_capture(stream->gpu->load_gate);
+    return false;
+}
+
+/* Ending a capture makes the stream usable again, even if the capture has failed. */
+struct recording *gpu_end_recording(struct stream *base, bool is_wanted) {
+    const struct gpu_stream *stream = as_gpu_stream(base);
+    struct error harmless;
+    cudaGraph_t captured;
+    const cudaError_t status = cudaStreamEndCapture(stream->handle, &captured);
+    load_gate_end_capture(stream->gpu->load_gate);
+    if (!cuda_ok(status, "ending a capture", &harmless))
+        return NULL;
+    cudaGraphExec_t graph = NULL;
+    const bool is_made = is_wanted && cuda_ok(cudaGraphInstantiateWithFlags(&graph, captured, 0),
+                                              "making a graph", &harmless);
+    cuda_ok(cudaGraphDestroy(captured), "freeing a capture", &harmless);
+    return is_made ? (struct recording *)graph : NULL;
+}
+
+bool gpu_replay(struct stream *base, struct recording *recording, struct error *error) {
+    const struct gpu_stream *stream = as_gpu_stream(base);
+    return gpu_prepare_to_queue(stream, error) &&
+           cuda_ok(cudaGraphLaunch(as_graph(recording), stream->handle), "a graph", error);
+}
+
+/* CUDA frees a graph that is still running when it ends. A failure here is a lost device, which the
+ * next wait on any stream reports. */
+void gpu_discard_recording(struct stream *base, struct recording *recording) {
+    struct error reported_later;
+    if (gpu_enter(as_gpu_stream(base)->gpu, &reported_later))
+        cuda_ok(cudaGraphExecDestroy(as_graph(recording)), "freeing a graph", &reported_later);
+}

@@ -1,0 +1,9 @@
+/* The recordings of ops/backend.h, which says what each call does. They are CUDA graphs. */
+#pragma once
+
+#include "cuda/kernels.h"
+
+bool gpu_begin_recording(struct stream *stream);
+struct recording *gpu_end_recording(struct stream *stream, bool is_wanted);
+bool gpu_replay(struct stream *stream, struct recording *recording, struct error *error);
+void gpu_discard_recording(struct stream *stream, struct recording *recording);
