@@ -451,6 +451,7 @@ bool kernels_await(struct kernel_set kernels, struct interrupt interrupt, struct
             build(kernels.items[index]);
     }
     for (int index = 0; index < kernels.count; index++)
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the set's reference keeps the kernel */
         while (!kernels.items[index]->handle)
             if (!interrupt_check(interrupt, error) || !wait_briefly(kernels.items[index], error))
                 return false;

@@ -51,8 +51,8 @@ static uint64_t checksum_of(const struct key *key, struct object_code code) {
     return XXH3_64bits_withSeed(code.data, code.size, XXH3_64bits(key->text, key->size));
 }
 
-/* A file's time says when it was last used. The kernel's own idea of now is too coarse to put
- * files that are used together in order. */
+/* A file's time says when it was last used. The time that the system would choose is too coarse to
+ * order files that are used together. */
 static void mark_as_used(int file) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);

@@ -179,7 +179,8 @@ static void copy_parts(struct copier *copier, struct span form, const struct pro
     copy.output_places = COPY_PART(copier, program->output_places, program->output_count);
     copy.number_sources = COPY_PART(copier, program->number_sources, program->number_count);
     if (program->kernels.count > 0)
-        copy.kernels.items = COPY_PART(copier, program->kernels.items, program->kernels.count);
+        copy.kernels.items = copy_part(copier, program->kernels.items,
+                                       (size_t)program->kernels.count, sizeof(struct jit_kernel *));
     form.data = COPY_PART(copier, form.data, form.size);
     if (copier->entry) {
         copier->entry->program = copy;
