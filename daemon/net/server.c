@@ -29,6 +29,7 @@ struct arrival {
     struct loop *loop;
     int socket;
     enum protocol protocol;
+    bool is_unix;
     union address peer;
     socklen_t peer_size;
     struct connection_times times;
@@ -55,7 +56,7 @@ static void end_screening(struct screening *screening, bool is_ordinary) {
 static void adopt(struct task *task) {
     struct arrival *arrival = CONTAINER_OF(task, struct arrival, task);
     arrival->screening.then = end_screening;
-    if (arrival->peer.any.sa_family == AF_UNIX)
+    if (arrival->is_unix)
         region_connection_screen(arrival->loop, arrival->socket, &arrival->screening);
     else
         end_screening(&arrival->screening, true);
@@ -81,8 +82,10 @@ static int accept_one(struct server *server, const struct listener *listener) {
     struct arrival *arrival = malloc(sizeof *arrival);
     if (!arrival)
         return ENOMEM;
-    *arrival = (struct arrival){
-        .loop = loop, .protocol = listener->protocol, .peer_size = sizeof arrival->peer};
+    *arrival = (struct arrival){.loop = loop,
+                                .protocol = listener->protocol,
+                                .is_unix = listener->address.any.sa_family == AF_UNIX,
+                                .peer_size = sizeof arrival->peer};
     arrival->socket = accept4(listener->socket, &arrival->peer.any, &arrival->peer_size,
                               SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (arrival->socket < 0) {

@@ -213,7 +213,8 @@ static int count_regions(void) {
 static void keeps_large_replies_until_they_are_freed(void **state) {
     (void)state;
     const int before = count_regions();
-    const bool shares = strstr(getenv("ARRAYD_URL"), "unix:") != NULL;
+    const char *url = getenv("ARRAYD_URL");
+    const bool shares = url && strstr(url, "unix:");
     struct arrayd *own = arrayd_open(NULL, &error);
     for (int i = 0; i < 5; i++)
         arrayd_reply_free(large_sum(own, i));

@@ -1,6 +1,9 @@
 /* Replies, as the C client reads them. An input is taken as an error's body, and as a safetensors
  * header whose data is made up. Its length picks the kind of call. */
 #include "client/c/reply.h"
+
+#include <stdlib.h>
+
 #include "proto/reply.h"
 #include "proto/safetensors.h"
 
@@ -26,13 +29,19 @@ static void read_as_message(struct span header, const struct context *context) {
     if (!accepted(safetensors_read_head(head, &contents, context), context) ||
         contents.size > head.size + LARGEST_FILLED)
         return;
-    body = exact_copy((struct span){body, contents.size}, context);
-    struct answer answer = {.reply = {.device = "", .body = body, .body_size = contents.size},
-                            .body = body};
+    const size_t size = safetensors_metadata(&contents, IN_REGION_KEY) ? head.size : contents.size;
+    struct answer answer = {.reply = {.device = "", .body_size = size}};
+    CHECK(answer_reserve(&answer, size, context->error));
+    memcpy(answer.body, body, size);
+    struct region region = {.size = REPLY_HEAD_ROOM + 16 * header.size};
+    region.memory = new_bytes(region.size, context);
+    fill_with(region.memory, region.size, header);
     const struct call call = {.gets = header.size % (GETS_TEXT + 1)};
-    struct exchange exchange = {&call, .answer = &answer, .reply = *context};
+    struct exchange exchange = {&call, .reply_region = &region, .answer = &answer,
+                                .reply = *context};
     if (answer_read_message(&exchange) == OUTCOME_ANSWERED)
         check_reply(&answer.reply);
+    free(answer.body);
 }
 
 void fuzz_reply(char *input, size_t size, const struct context *context) {

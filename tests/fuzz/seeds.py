@@ -180,6 +180,7 @@ PROGRAMS = [
 TOKEN_FILES = ["alice one\nbob two # a comment\n", "\xef\xbb\xbf# names\r\n\r\na.b@c\tsecret\r"]
 
 REPLIES = [
+    '{"__metadata__":{"in-region":"true"},' + tensor("result", "BOOL", [9], 0, 9) + "}",
     '{"__metadata__":{"stored":"m","tensor_count":"2","text":"def f(): pass"}}',
     '{"__metadata__":{"stored":"d","dtype":"complex64","shape":"[3,2]","start":"2"}}',
     '{"error": "no \\"x\\"", "code": "unknown_array"}',
