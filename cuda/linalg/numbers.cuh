@@ -3,6 +3,7 @@
 
 #include <cuda/std/complex>
 #include <cuda/std/limits>
+#include <cuda/std/utility>
 
 template <typename Real>
 __device__ Real conjugate(Real x) {
