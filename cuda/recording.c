@@ -3,9 +3,42 @@
  * gives the same bits. A graph runs at the priority of the stream that it is launched on. */
 #include "cuda/recording.h"
 
-#include "base/common.h"
+#include <pthread.h>
+
 #include "cuda/jit/load_gate.h"
 #include "cuda/stream.h"
+#include "cuda/work.h"
+
+/* A wait for the whole device fails if any thread is capturing, and spoils that capture too.
+ * cuSOLVER and cuFFT do not promise never to wait so. Their calls read-lock this, and a capture
+ * write-locks it.
+ */
+static pthread_rwlock_t libraries = PTHREAD_RWLOCK_INITIALIZER;
+
+bool gpu_launch_between_captures(struct stream *stream, const struct work *work,
+                                 const struct buffers *buffers, struct error *error) {
+    if (!work_may_block(work))
+        return gpu_launch(stream, work, buffers, error);
+    pthread_rwlock_rdlock(&libraries);
+    const bool launched = gpu_launch(stream, work, buffers, error);
+    pthread_rwlock_unlock(&libraries);
+    return launched;
+}
+
+/* Keeps libraries and the loading of code out until let_others_in. It never waits. */
+static bool keep_others_out(const struct gpu *gpu) {
+    if (pthread_rwlock_trywrlock(&libraries) != 0)
+        return false;
+    if (load_gate_try_capture(gpu->load_gate))
+        return true;
+    pthread_rwlock_unlock(&libraries);
+    return false;
+}
+
+static void let_others_in(const struct gpu *gpu) {
+    load_gate_end_capture(gpu->load_gate);
+    pthread_rwlock_unlock(&libraries);
+}
 
 /* A recording is just CUDA's handle, under the name that ops/backend.h has for it. */
 static cudaGraphExec_t as_graph(struct recording *recording) {
@@ -16,12 +49,12 @@ static cudaGraphExec_t as_graph(struct recording *recording) {
 bool gpu_begin_recording(struct stream *base) {
     const struct gpu_stream *stream = as_gpu_stream(base);
     struct error harmless;
-    if (!gpu_enter(stream->gpu, &harmless) || !load_gate_try_capture(stream->gpu->load_gate))
+    if (!gpu_enter(stream->gpu, &harmless) || !keep_others_out(stream->gpu))
         return false;
     if (cuda_ok(cudaStreamBeginCapture(stream->handle, cudaStreamCaptureModeThreadLocal),
                 "starting a capture", &harmless))
         return true;
-    load_gate_end_capture(stream->gpu->load_gate);
+    let_others_in(stream->gpu);
     return false;
 }
 
@@ -31,7 +64,7 @@ struct recording *gpu_end_recording(struct stream *base, bool is_wanted) {
     struct error harmless;
     cudaGraph_t captured;
     const cudaError_t status = cudaStreamEndCapture(stream->handle, &captured);
-    load_gate_end_capture(stream->gpu->load_gate);
+    let_others_in(stream->gpu);
     if (!cuda_ok(status, "ending a capture", &harmless))
         return NULL;
     cudaGraphExec_t graph = NULL;

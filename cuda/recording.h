@@ -3,6 +3,10 @@
 
 #include "cuda/kernels.h"
 
+/* As gpu_launch, but no library call that may block overlaps another stream's recording. */
+bool gpu_launch_between_captures(struct stream *stream, const struct work *work,
+                                 const struct buffers *buffers, struct error *error);
+
 bool gpu_begin_recording(struct stream *stream);
 struct recording *gpu_end_recording(struct stream *stream, bool is_wanted);
 bool gpu_replay(struct stream *stream, struct recording *recording, struct error *error);

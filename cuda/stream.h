@@ -11,8 +11,8 @@ static inline struct gpu_stream *as_gpu_stream(struct stream *stream) {
 /* CUDA keeps a current device for each thread, and any thread may call the backend. */
 bool gpu_enter(const struct gpu *gpu, struct error *error);
 
-/* Call before queueing work. It enters the device, and holds an ordinary stream back while the
- * kernel cache waits for the device to fall idle. */
+/* Call before queueing work. It enters the device, and holds an ordinary stream back while code
+ * is being loaded (cuda/jit/load_gate.h). */
 bool gpu_prepare_to_queue(const struct gpu_stream *stream, struct error *error);
 
 /* The same, for a launch that makes many calls, before each. It fails if the job is not wanted. */
