@@ -90,7 +90,8 @@ def balanced(a: Array) -> tuple[Array, Array, Array]:
 
 def is_small(a: Array) -> bool:
     """Whether core.solve_small and core.invert_small take it."""
-    return a.shape[-1] <= 32
+    side: int = a.shape[-1]
+    return side <= 32
 
 
 def needs_balancing(a: Array) -> bool:

@@ -37,7 +37,7 @@ def qr(a: Array, mode: Literal["reduced", "complete", "r", "raw"] = "reduced") -
     check_matrices(a)
     if mode == "raw":
         _, packed, tau, factors = reflect(inexact(a), 0)
-        is_reflector = np.tri(*a.shape[-2:], -1, bool)
+        is_reflector = np.tri(a.shape[-2], a.shape[-1], -1, bool)
         return row_major(core.where(is_reflector, packed, packed * factors)).mT, tau
     q_columns = {"reduced": min(a.shape[-2:]), "complete": a.shape[-2], "r": 0}[mode]
     q, r = triangularize(inexact(a), q_columns)
