@@ -60,6 +60,41 @@ struct held_rows {
         return loaded;
     }
 
+    /* An input that all rows share, such as a layer's weights, stays in the cache. So it acts as a
+     * tile, but takes no registers: each element is loaded when it is needed. */
+    template <typename T, walk Walk>
+    struct shared_row {
+        static constexpr int rows = 1, count = Count;
+        const held_rows &holder;
+        const row_operand &input;
+
+        __device__ __forceinline__ const T *address(int index) const {
+            const int column = index < Count && holder.exists(index) ? holder.column(index) : 0;
+            return static_cast<const T *>(input.data) + column * step_of<Walk>(input);
+        }
+
+        __device__ __forceinline__ T at(int, int index) const {
+            return load_element(address(index));
+        }
+
+        __device__ __forceinline__ element_run<T> piece(int, int first) const {
+            element_run<T> run;
+            if constexpr (Walk == WALK_PACKED) {
+                read_run(address(first), run.elements);
+            } else {
+#pragma unroll
+                for (int i = 0; i < RUN_LENGTH; i++)
+                    run.elements[i] = at(0, first + i);
+            }
+            return run;
+        }
+    };
+
+    template <typename T, walk Walk>
+    __device__ shared_row<T, Walk> view(const row_operand &input) const {
+        return {*this, input};
+    }
+
     template <walk Walk, typename Tile>
     __device__ __forceinline__ void store(const row_operand &output, const Tile &results) const {
         using T = typename Tile::element;
@@ -73,15 +108,24 @@ struct held_rows {
         }
     }
 
+    /* A reduction has two halves. This gives the state of the thread's own elements. */
+    template <typename State, typename Bits, typename Tile>
+    __device__ __forceinline__ auto add(const reduce_pass &pass, const Tile &elements) const {
+        tile<State, Tile::rows, 1> states;
+#pragma unroll
+        for (int row = 0; row < Tile::rows; row++)
+            states.elements[row][0] = add_row<State, Bits>(pass.spec, elements, row);
+        return states;
+    }
+
     /* Every thread of a team gets its row's result. The whole block must call it. */
-    template <typename State, typename Bits, typename Result, typename ResultBits, typename Tile>
-    __device__ __forceinline__ auto reduce(const reduce_pass &pass, const Tile &elements) const {
+    template <typename Result, typename Bits, typename Tile>
+    __device__ __forceinline__ auto finish(const reduce_pass &pass, const Tile &states) const {
         tile<Result, Tile::rows, 1> results;
 #pragma unroll
-        for (int row = 0; row < Tile::rows; row++) {
-            const State state = add_own<State, Bits>(pass.spec, elements, row);
-            results.elements[row][0] = reinterpreted<Result>(finish<ResultBits>(pass.spec, state));
-        }
+        for (int row = 0; row < Tile::rows; row++)
+            results.elements[row][0] =
+                reinterpreted<Result>(finish_row<Bits>(pass.spec, states.at(row, 0)));
         return results;
     }
 
@@ -132,7 +176,7 @@ struct held_rows {
     }
 
     template <typename State, typename Bits, typename Tile>
-    __device__ __forceinline__ State add_own(const reduce_spec &spec, const Tile &elements,
+    __device__ __forceinline__ State add_row(const reduce_spec &spec, const Tile &elements,
                                              int row) const {
         constexpr int batch = Serial ? Count : ELEMENTS_PER_BATCH(sizeof(Bits));
         State state = accumulate<State>::empty();
@@ -175,7 +219,7 @@ struct held_rows {
     }
 
     template <typename Bits, typename State>
-    __device__ __forceinline__ Bits finish(const reduce_spec &spec, State state) const {
+    __device__ __forceinline__ Bits finish_row(const reduce_spec &spec, State state) const {
         if constexpr (Team == 1) {
             return finish_in_warp<Bits>(spec, state);
         } else if constexpr (Team <= WARP) {

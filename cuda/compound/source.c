@@ -2,9 +2,11 @@
  * part and output, in order. For a softmax the heart of it reads:
  *
  *     const auto input0 = rows.load<...>(arguments.inputs[0]);
- *     const auto part0 = rows.reduce<single_max, ...>(pass0, input0);
+ *     const auto state0 = rows.add<single_max, ...>(pass0, input0);
+ *     const auto part0 = rows.finish<...>(pass0, state0);
  *     const auto part1 = each([&](auto... e) { return formula1(..., e...); }, input0, part0);
- *     const auto part2 = rows.reduce<real_sum, ...>(pass1, part1);
+ *     const auto state1 = rows.add<real_sum, ...>(pass1, part1);
+ *     const auto part2 = rows.finish<...>(pass1, state1);
  *     const auto part3 = each([&](auto... e) { return formula3(..., e...); }, part1, part2);
  *     rows.store<WALK_PACKED>(arguments.outputs[0], part3); */
 #include "cuda/jit/source.h"
@@ -24,7 +26,8 @@ struct generator {
     FILE *source;
     const struct compound *compound;
     struct compound_layout layout;
-    int loaded_count, reduction_count; /* so far */
+    int loaded_count, added_count, finished_count; /* inputs and reductions, so far */
+    int reductions[COMPOUND_MAX_REDUCTIONS];       /* which part each is */
 };
 
 static void write_formulas(const struct generator *generator) {
@@ -52,20 +55,55 @@ static void write_passes(const struct generator *generator) {
     }
 }
 
-/* Inputs are numbered in the order of their first use. Loading each only then saves registers. */
-static void write_loads(struct generator *generator, const struct compound_part *part) {
+static void write_load(const struct generator *generator, int index) {
     const struct compound_layout *layout = &generator->layout;
-    for (int position = 0; position < part_source_count(part); position++) {
-        const int index = part->sources[position].index;
-        if (part->sources[position].source != FROM_INPUT || index < generator->loaded_count)
-            continue;
-        const bool differs_by_line =
-            layout->band_height > 1 && layout->arguments.inputs[index].strides[1] != 0;
+    const long long *strides = layout->arguments.inputs[index].strides;
+    const char *type = formula_type_name(generator->compound->inputs[index].dtype);
+    const enum walk walk = layout->input_walks[index];
+    const bool is_shared_row = walk != WALK_REPEATED && !strides[0] && !strides[1] && !strides[2] &&
+                               layout->arguments.rows.count > 1;
+    fprintf(generator->source, "const auto input%d = ", index);
+    if (is_shared_row && layout->is_held && !layout->is_serial)
+        fprintf(generator->source, "rows.view<%s_stored, %s>", type, walk_names[walk]);
+    else
+        fprintf(generator->source, "rows.load<%s_stored, %s, %d>", type, walk_names[walk],
+                layout->band_height > 1 && strides[1] != 0);
+    fprintf(generator->source, "(arguments.inputs[%d]);\n", index);
+}
+
+static void write_store(const struct generator *generator, int index) {
+    const int output = generator->compound->parts[index].output;
+    if (output != NOT_AN_OUTPUT)
+        fprintf(generator->source, "rows.store<%s>(arguments.outputs[%d], part%d);\n",
+                walk_names[generator->layout.output_walks[output]], output, index);
+}
+
+/* Finishes the reductions of held rows, up to a part. */
+static void write_finishes(struct generator *generator, int last_part) {
+    while (generator->finished_count < generator->added_count &&
+           generator->reductions[generator->finished_count] <= last_part) {
+        const int pass = generator->finished_count++, index = generator->reductions[pass];
+        const enum dtype dtype = part_dtype(&generator->compound->parts[index]);
         fprintf(generator->source,
-                "const auto input%d = rows.load<%s_stored, %s, %d>(arguments.inputs[%d]);\n", index,
-                formula_type_name(generator->compound->inputs[index].dtype),
-                walk_names[layout->input_walks[index]], differs_by_line, index);
-        generator->loaded_count++;
+                "const auto part%d = rows.finish<%s_stored, uint%zu_stored>(pass%d, state%d);\n",
+                index, formula_type_name(dtype), 8 * dtype_size(dtype), pass, pass);
+        write_store(generator, index);
+    }
+}
+
+/* Inputs are loaded, and reductions finished, only when a part needs them, which saves registers.
+ * For instance, a mean and a variance can then share each element's conversion to float64 and drop
+ * it. Inputs are numbered in the order of their first use. */
+static void prepare_sources(struct generator *generator, const struct compound_part *part) {
+    for (int position = 0; position < part_source_count(part); position++) {
+        const struct map_argument source = part->sources[position];
+        if (source.source == FROM_INPUT && source.index == generator->loaded_count)
+            write_load(generator, generator->loaded_count++);
+    }
+    for (int position = 0; position < part_source_count(part); position++) {
+        const struct map_argument source = part->sources[position];
+        if (source.source == FROM_STEP && !generator->compound->parts[source.index].map)
+            write_finishes(generator, source.index);
     }
 }
 
@@ -80,35 +118,35 @@ static void write_sources(const struct generator *generator, const struct compou
 }
 
 static void write_reduction(struct generator *generator, int index) {
-    const struct reduce *reduce = &generator->compound->parts[index].reduce;
-    const int pass = generator->reduction_count++;
+    const struct compound_part *part = &generator->compound->parts[index];
+    const size_t bits = 8 * dtype_size(part->reduce.dtype);
+    const int pass = generator->added_count++;
+    generator->reductions[pass] = index;
     if (generator->layout.is_held)
-        fprintf(
-            generator->source,
-            "const auto part%d = rows.reduce<%s, uint%zu_stored, %s_stored, uint%zu_stored>(pass%d",
-            index, accumulator_name(generator->layout.arguments.passes[pass].accumulator),
-            8 * dtype_size(reduce->dtype), formula_type_name(reduce->result_dtype),
-            8 * dtype_size(reduce->result_dtype), pass);
+        fprintf(generator->source, "const auto state%d = rows.add<%s, uint%zu_stored>(pass%d", pass,
+                accumulator_name(generator->layout.arguments.passes[pass].accumulator), bits, pass);
     else
-        fprintf(generator->source, "rows.add<uint%zu_stored>(state%d, pass%d",
-                8 * dtype_size(reduce->dtype), pass, pass);
+        fprintf(generator->source, "rows.add<uint%zu_stored>(state%d, pass%d", bits, pass, pass);
+    write_sources(generator, part);
+}
+
+static void write_map(const struct generator *generator, int index) {
+    const struct compound_part *part = &generator->compound->parts[index];
+    fprintf(generator->source,
+            "const auto part%d = each([&](auto... e) { "
+            "return formula%d(arguments.constants + %d, &fault, e...); }",
+            index, index, part->first_constant);
+    write_sources(generator, part);
+    write_store(generator, index);
 }
 
 static void write_parts(struct generator *generator) {
     for (int index = 0; index < generator->compound->part_count; index++) {
-        const struct compound_part *part = &generator->compound->parts[index];
-        write_loads(generator, part);
-        if (part->map)
-            fprintf(generator->source,
-                    "const auto part%d = each([&](auto... e) { "
-                    "return formula%d(arguments.constants + %d, &fault, e...); }",
-                    index, index, part->first_constant);
+        prepare_sources(generator, &generator->compound->parts[index]);
+        if (generator->compound->parts[index].map)
+            write_map(generator, index);
         else
             write_reduction(generator, index);
-        write_sources(generator, part);
-        if (part->output != NOT_AN_OUTPUT && (part->map || generator->layout.is_held))
-            fprintf(generator->source, "rows.store<%s>(arguments.outputs[%d], part%d);\n",
-                    walk_names[generator->layout.output_walks[part->output]], part->output, index);
     }
 }
 
@@ -118,6 +156,7 @@ static void write_held(struct generator *generator) {
             layout->is_serial, layout->team, layout->band_height, layout->count, layout->run,
             layout->axis_count);
     write_parts(generator);
+    write_finishes(generator, COMPOUND_MAX_PARTS);
 }
 
 static void write_streamed(struct generator *generator) {

@@ -17,6 +17,15 @@ struct tile {
     __device__ __forceinline__ T at(int row, int index) const {
         return elements[Rows == 1 ? 0 : row][Count == 1 ? 0 : index];
     }
+
+    /* RUN_LENGTH elements, from `first` on. Past the end, it repeats the first. */
+    __device__ __forceinline__ element_run<T> piece(int row, int first) const {
+        element_run<T> run;
+#pragma unroll
+        for (int i = 0; i < RUN_LENGTH; i++)
+            run.elements[i] = at(row, first + i < Count ? first + i : first);
+        return run;
+    }
 };
 
 template <int... Sides>
@@ -31,11 +40,17 @@ __device__ __forceinline__ auto each(Formula formula, const Tiles &...tiles) {
     tile<decltype(formula(tiles.at(0, 0)...)), broadcast_side<Tiles::rows...>(),
          broadcast_side<Tiles::count...>()>
         results;
+    const auto compute = [&](int row, int first, const auto &...pieces) {
+#pragma unroll
+        for (int i = 0; i < RUN_LENGTH; i++)
+            if (first + i < results.count)
+                results.elements[row][first + i] = formula(pieces.elements[i]...);
+    };
 #pragma unroll
     for (int row = 0; row < results.rows; row++)
 #pragma unroll
-        for (int index = 0; index < results.count; index++)
-            results.elements[row][index] = formula(tiles.at(row, index)...);
+        for (int first = 0; first < results.count; first += RUN_LENGTH)
+            compute(row, first, tiles.piece(row, first)...);
     return results;
 }
 

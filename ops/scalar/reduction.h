@@ -33,6 +33,7 @@ enum {
     X(SINGLE_EXTREMES, single_extremes, single, whole, 4)                                          \
     X(NANMEAN, nanmean, real, real, 1 | 2 | 4 | 8)                                                 \
     X(DEVIATIONS, deviations, real, real, 1 | 2 | 4 | 8)                                           \
+    X(NARROW_DEVIATIONS, narrow_deviations, real, real, 2 | 4)                                     \
     X(SCALED_NORM, scaled_norm, real, real, 8)
 
 enum accumulator {
@@ -277,6 +278,44 @@ SHARED_FUNCTION double deviations_result(struct deviations state) {
     if (result != result && MAGNITUDE(state.distances) < real_infinity())
         return real_infinity();
     return result < 0 ? 0 : result;
+}
+
+/* The same without moving the pivot, which saves a division in every merge. The pivot stays one of
+ * the terms, and even if that is an outlier, cancellation multiplies the error by no more than
+ * their number. For up to NARROW_DEVIATIONS_LENGTH terms, that is far too little to show in a
+ * float32. */
+enum {
+    NARROW_DEVIATIONS_LENGTH = 1 << 16
+};
+
+struct narrow_deviations {
+    struct deviations sums;
+};
+
+SHARED_FUNCTION struct narrow_deviations narrow_deviations_empty(void) {
+    const struct narrow_deviations state = {deviations_empty()};
+    return state;
+}
+
+SHARED_FUNCTION struct narrow_deviations narrow_deviations_add(struct narrow_deviations state,
+                                                               double term, long long at) {
+    state.sums = deviations_add(state.sums, term, at);
+    return state;
+}
+
+SHARED_FUNCTION struct narrow_deviations narrow_deviations_merge(struct narrow_deviations a,
+                                                                 struct narrow_deviations b) {
+    if (a.sums.count == 0)
+        return b;
+    const struct deviations moved = deviations_around(b.sums, a.sums.pivot);
+    a.sums.count += moved.count;
+    a.sums.distances += moved.distances;
+    a.sums.squares += moved.squares;
+    return a;
+}
+
+SHARED_FUNCTION double narrow_deviations_result(struct narrow_deviations state) {
+    return deviations_result(state.sums);
 }
 
 /* The 2-norm of float64, by Blue's method: terms whose squares could leave the range are scaled

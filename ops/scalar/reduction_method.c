@@ -54,12 +54,16 @@ static struct formula real_formula(enum reduction reduction) {
     abort();
 }
 
-/* float32 holds every value of the narrower floats, so comparing them needs no float64. */
-static struct formula compare_in_float32(struct formula formula) {
+/* For floats of up to 32 bits. float32 holds all their values, so comparing them needs no float64.
+ */
+static struct formula narrow_float_formula(enum reduction reduction, int64_t length) {
+    struct formula formula = real_formula(reduction);
     if (formula.accumulator == ACCUMULATOR_REAL_MAX)
         formula.accumulator = ACCUMULATOR_SINGLE_MAX;
     else if (formula.accumulator == ACCUMULATOR_REAL_ARGMAX)
         formula.accumulator = ACCUMULATOR_SINGLE_ARGMAX;
+    else if (formula.accumulator == ACCUMULATOR_DEVIATIONS && length <= NARROW_DEVIATIONS_LENGTH)
+        formula.accumulator = ACCUMULATOR_NARROW_DEVIATIONS;
     return formula;
 }
 
@@ -93,7 +97,7 @@ static struct formula integer_formula(enum reduction reduction) {
     abort();
 }
 
-static struct formula formula_for(enum reduction reduction, enum dtype dtype) {
+static struct formula formula_for(enum reduction reduction, enum dtype dtype, int64_t length) {
     switch (dtype_kind(dtype)) {
     case KIND_BOOL:
     case KIND_UNSIGNED:
@@ -101,7 +105,7 @@ static struct formula formula_for(enum reduction reduction, enum dtype dtype) {
         return integer_formula(reduction);
     case KIND_FLOAT:
         if (dtype != DTYPE_FLOAT64)
-            return compare_in_float32(real_formula(reduction));
+            return narrow_float_formula(reduction, length);
         return reduction == REDUCE_NORM_2 ? FORMULA(VALUE, SCALED_NORM, NONE)
                                           : real_formula(reduction);
     case KIND_COMPLEX:
@@ -193,7 +197,7 @@ static enum encoding encoding_of(enum dtype dtype) {
 struct method method_of_reduce(const struct reduce *reduce) {
     const enum reduction reduction = reduce->reduction;
     const enum dtype dtype = reduce->dtype;
-    const struct formula formula = formula_for(reduction, dtype);
+    const struct formula formula = formula_for(reduction, dtype, reduce->extent.length);
     assert(is_implemented(formula));
     /* An integer's rank is its bits XOR those of the value that should always lose: the type's
      * lowest for max and argmax, and its highest for min and argmin. */

@@ -75,6 +75,12 @@ def test_rows_of_any_length_are_read_once(joining, length):
     check(joining, LAYER_NORM, ["y", "variance"], 1, x=x, gain=normal(length, seed=1))
 
 
+@pytest.mark.parametrize("length", [50, 4100])
+def test_layer_norm_of_float32_with_a_far_mean(joining, length):
+    x = normal((5, length), "float32") + np.float32(100)
+    check(joining, LAYER_NORM, ["y"], 1, x=x, gain=normal(length, "float32", seed=1))
+
+
 @pytest.mark.parametrize(
     ("shape", "axis", "dtype"),
     [

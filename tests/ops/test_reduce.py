@@ -223,6 +223,13 @@ def test_variance_does_not_cancel(daemon, length):
     assert_close(daemon.run("var", noisy, axis=0).array, (noisy - 1e12).var(axis=0), rtol=1e-13)
 
 
+@pytest.mark.parametrize("length", [100, 2**16, 2**16 + 1])
+def test_float32_variance_is_accurate_when_the_first_element_is_an_outlier(daemon, length):
+    a = np.float32(1000) + sample("float32", (length,), awkward=False) / np.float32(64)
+    a[0] = -1e7
+    assert_close(daemon.run("var", a).array, np.float32(a.var(dtype=np.float64)), ulps=1)
+
+
 @pytest.mark.parametrize("length", LENGTHS)
 def test_variance_that_overflows_is_infinite(daemon, length):
     assert_exact(daemon.run("var", np.resize([1e200, -1e200], length)).array, np.float64(np.inf))
