@@ -91,17 +91,12 @@ static bool find(const struct chooser *chooser, int64_t least_fused, struct cand
     return found->is_cached;
 }
 
-/* How many times the job will run its program. */
-static double passes_of(const struct plan *plan) {
-    return (double)plan->options.repeat + 1;
-}
-
 static bool fits(const struct plan *plan, const struct program *program) {
     size_t size = size_add(program->device_size, plan->carried_size);
     for (int index = 0; index < program->slot_count; index++)
         if (program->slots[index].kind == SLOT_STORED)
             size = size_add(size, program->slots[index].size);
-    return plan->planner->fits(plan->planner, size, program->seconds * passes_of(plan));
+    return plan->planner->fits(plan->planner, size, program->seconds);
 }
 
 /* How long the job would wait before it could start this program. A fused one can fail to fit too,
@@ -115,7 +110,7 @@ static double delay_of(const struct plan *plan, const struct program *program) {
 /* Whether the job would end sooner with the first program than with the second. */
 static bool ends_sooner(const struct plan *plan, const struct program *first,
                         const struct program *second) {
-    const double slowdown = (first->seconds - second->seconds) * passes_of(plan);
+    const double slowdown = first->seconds - second->seconds;
     return delay_of(plan, first) + slowdown < delay_of(plan, second);
 }
 
@@ -126,7 +121,7 @@ static void adopt(struct plan *plan, struct candidate candidate) {
 }
 
 static void compile_in_background(const struct plan *plan) {
-    kernels_request(plan->program->kernels, plan->program->seconds * passes_of(plan));
+    kernels_request(plan->program->kernels, plan->program->seconds);
 }
 
 /* Gives the plan a less fused program, if that would end sooner. It may have kernels of its own to
@@ -167,14 +162,14 @@ bool choose_program(struct plan *plan, struct graph *graph, const struct form *f
     const struct planner *planner = plan->planner;
     const struct chooser chooser = {planner, plan, graph, form, outputs};
     const int64_t final = planner->kernels && graph->fuses ? FUSION_ALL : FUSION_MIN_ELEMENTS;
+    const bool is_timed = plan->options.repeat > 0; /* then it waits for the final program */
     struct candidate best;
     bool form_is_known;
     if (!find(&chooser, final, &best, &form_is_known) &&
-        !make(&chooser, form_is_known || passes_of(plan) > 1 ? final : FUSION_MIN_ELEMENTS, &best))
+        !make(&chooser, form_is_known || is_timed ? final : FUSION_MIN_ELEMENTS, &best))
         return false;
     adopt(plan, best);
-    /* `repeat` is there to time the best program, so such a job waits for it. */
-    if (plan->program->kernels.count > 0 && !plan->options.repeat && !avoid_waiting(&chooser))
+    if (plan->program->kernels.count > 0 && !is_timed && !avoid_waiting(&chooser))
         return false;
     plan->is_provisional = plan->program->least_fused != final;
     return true;
