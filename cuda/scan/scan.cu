@@ -84,6 +84,7 @@ launcher *launcher_for(accumulator chosen) {
     case ACCUMULATOR_SINGLE_EXTREMES:
     case ACCUMULATOR_NANMEAN:
     case ACCUMULATOR_DEVIATIONS:
+    case ACCUMULATOR_NARROW_DEVIATIONS:
     case ACCUMULATOR_SCALED_NORM:
         break;
     }
