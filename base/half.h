@@ -57,10 +57,16 @@ SHARED_FUNCTION unsigned short float16_from_float(float value) {
 }
 
 SHARED_FUNCTION unsigned short bfloat16_from_float(float value) {
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 800
+    unsigned short bits;
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+#else
     const union float_bits wide = {value};
     if ((wide.bits & 0x7fffffffU) > 0x7f800000U)
         return (unsigned short)(wide.bits >> 16 | 0x40);
     return (unsigned short)((wide.bits + 0x7fffU + (wide.bits >> 16 & 1)) >> 16);
+#endif
 }
 
 SHARED_FUNCTION float float16_to_float(unsigned short bits) {

@@ -1,5 +1,5 @@
 cpu_sources = files(
-  'backend.c', 'gather.c', 'generate.c', 'map.c', 'map_loops.c', 'matmul.c', 'matmul_loops.c',
+  'backend.c', 'gather.c', 'generate.c', 'map.c', 'map_cursor.c', 'map_loops.c', 'matmul.c', 'matmul_loops.c',
   'reduce.c', 'reduce_loops.c', 'scan.c', 'sort.c', 'widen.c', 'work.c',
   'counting.c', 'order_statistics.c',
   'compact.c', 'scatter.c', 'search.c',

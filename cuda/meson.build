@@ -102,11 +102,12 @@ endif
 embedded = custom_target(output: 'embedded.c', capture: true,
   input: ['../base/dtype_list.h', '../base/half.h',
     '../ops/fault.h', '../ops/scalar/types.h', '../ops/scalar/scalar.h',
+    '../ops/scalar/half_math.h', '../ops/scalar/power.h',
     '../ops/scalar/cast.h', '../ops/scalar/complex.h', '../ops/scalar/complex_math.h',
     '../ops/scalar/reduction_terms.h', '../ops/scalar/reduction.h',
     'common/divisor.h', 'common/packet.cuh', 'common/warp.cuh', 'map/arguments.h',
     'map/skeleton.cuh', 'reduce/pass.h', 'reduce/accumulator.cuh', 'reduce/kernels.cuh',
-    'jit/map.cuh', 'jit/loader.cuh',
+    'jit/operands.cuh', 'jit/map.cuh', 'jit/loader.cuh',
     'compound/arguments.h', 'compound/tile.cuh', 'compound/held.cuh', 'compound/streamed.cuh'],
   command: [find_program('../scripts/embed.sh'), 'cuda/jit/embedded.h', '@INPUT@'])
 
@@ -116,7 +117,7 @@ cuda_sources = files(
   'compound/launch.c', 'compound/layout.c', 'compound/source.c',
   'fft/plans.c',
   'jit/compile.c', 'jit/compiler.c', 'jit/driver.c', 'jit/formula.c', 'jit/fused.c',
-  'jit/load_gate.c', 'jit/source.c',
+  'jit/load_gate.c', 'jit/source.c', 'jit/traversal.c',
   'linalg/decompose.c', 'linalg/routines.c', 'linalg/solver.c', 'linalg/triangular.c',
   'map/layout.c',
   'matmul/cublas.c', 'matmul/matmul.c',

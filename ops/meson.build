@@ -8,6 +8,7 @@ ops_sources = files(
   'plan/estimate.c', 'plan/estimate_linalg.c', 'plan/faults.c',
   'plan/form.c', 'plan/fuse.c', 'plan/layout.c', 'plan/outputs.c', 'plan/plan.c',
   'plan/program_cache.c', 'plan/reuse.c', 'plan/schedule.c',
+  'plan/fusion/axes.c', 'plan/fusion/cheap.c', 'plan/fusion/compose.c', 'plan/fusion/views.c',
   'registry/describe.c', 'registry/known_names.c', 'registry/option_table.c', 'registry/options.c',
   'registry/primitives.c', 'registry/registry.c', 'registry/signature.c', 'registry/spelling.c',
   'rules/compare.c', 'rules/complex.c', 'rules/counting.c', 'rules/create.c', 'rules/elementwise.c',

@@ -8,15 +8,20 @@
  * rules compose those that make sense from maps, and from work on the real and imaginary parts. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "base/array.h"
 #include "base/common.h"
 #include "ops/scalar/functions.h"
 #include "ops/work_linalg.h"
 
 enum {
-    MAP_MAX_INPUTS = 8,
-    MAP_MAX_CONSTANTS = 16,
-    MAP_MAX_STEPS = 32,
+    MAP_MAX_INPUTS = 24,
+    MAP_MAX_STRIDES = 8 * MAX_RANK, /* inputs times axes; a GPU's kernel takes 4 KiB of arguments */
+    MAP_MAX_CONSTANTS = 48,
+    MAP_MAX_STEPS = 96,
+    MAP_MAX_BOXES = 20,
+    BOX_MAX_RANK = 5, /* of a map that has boxes */
     STEP_MAX_ARGUMENTS = 3
 };
 
@@ -24,7 +29,8 @@ struct map_argument {
     enum {
         FROM_INPUT,
         FROM_CONSTANT,
-        FROM_STEP
+        FROM_STEP,
+        FROM_BOX /* a bool: whether the position is inside that box */
     } source;
     int index;
 };
@@ -45,6 +51,22 @@ static inline enum dtype step_argument_dtype(const struct map_step *step, int po
 struct map_input {
     enum dtype dtype;
     int64_t strides[MAX_RANK]; /* 0 broadcasts; negative walks backwards from the pointer */
+
+    /* A boxed input starts at its box's first corner, and has no elements outside the box. Steps
+     * get some value for it there, which cannot make them fault and does not reach the result. */
+    bool is_boxed;
+    int box;
+
+    /* An input of positions has no memory. Each element is its own offset plus `first_position`,
+     * as an int64 or a uint64. */
+    bool is_positions;
+    int64_t first_position;
+};
+
+/* A block of a map's positions. Boxes let one map compute an array that is made of pieces, such as
+ * a grid's new interior and its old border. */
+struct map_box {
+    int64_t start[BOX_MAX_RANK], length[BOX_MAX_RANK];
 };
 
 /* Evaluates the steps at every position of `shape` and writes the last one's result. Each step
@@ -52,10 +74,42 @@ struct map_input {
  * Dimensions are merged wherever all inputs allow: dense inputs give rank 1 and stride 1. */
 struct map {
     struct shape shape; /* rank 1 or more */
-    int input_count, constant_count, step_count;
+    int input_count, constant_count, step_count, box_count;
+    const struct map_input *inputs;
+    const struct map_step *steps;
+    const struct map_box *boxes;
+
+    /* The results go into a view, and the rest of its array stays as it is. An input may then be
+     * that same view, or a part of the array that the view leaves out. */
+    bool writes_view;
+    int64_t output_strides[MAX_RANK];
+
+    /* Advice to go through `tile_axis` and the last axis in tiles, since an input is transposed. */
+    bool is_tiled;
+    int tile_axis;
+};
+
+/* A map with room of its own for as much as it can have. */
+struct map_buffer {
+    struct map map;
     struct map_input inputs[MAP_MAX_INPUTS];
     struct map_step steps[MAP_MAX_STEPS];
+    struct map_box boxes[MAP_MAX_BOXES];
 };
+
+static inline struct map *map_copy(struct map_buffer *buffer, const struct map *map) {
+    for (int index = 0; index < map->input_count; index++)
+        buffer->inputs[index] = map->inputs[index];
+    for (int index = 0; index < map->step_count; index++)
+        buffer->steps[index] = map->steps[index];
+    for (int index = 0; index < map->box_count; index++)
+        buffer->boxes[index] = map->boxes[index];
+    buffer->map = *map;
+    buffer->map.inputs = buffer->inputs;
+    buffer->map.steps = buffer->steps;
+    buffer->map.boxes = buffer->boxes;
+    return &buffer->map;
+}
 
 static inline enum dtype map_result_dtype(const struct map *map) {
     return map->steps[map->step_count - 1].result_dtype;
@@ -63,7 +117,26 @@ static inline enum dtype map_result_dtype(const struct map *map) {
 
 /* Whether the map only reads its inputs by their strides, and writes a dense result. */
 static inline bool map_is_plain(const struct map *map) {
-    return map->step_count > 0;
+    for (int index = 0; index < map->input_count; index++)
+        if (map->inputs[index].is_positions)
+            return false;
+    return map->box_count == 0 && !map->writes_view && !map->is_tiled;
+}
+
+/* Whether an input's elements are adjacent along `axis`, and not along the last one. */
+static inline bool input_is_transposed(const struct map *map, int index, int axis) {
+    const struct map_input *input = &map->inputs[index];
+    return !input->is_positions && llabs(input->strides[axis]) == 1 &&
+           llabs(input->strides[map->shape.rank - 1]) > 1;
+}
+
+/* The offset that an input would have at the map's first position. It is 0 unless it is boxed. */
+static inline int64_t input_origin(const struct map *map, int index) {
+    const struct map_input *input = &map->inputs[index];
+    int64_t origin = 0;
+    for (int axis = 0; input->is_boxed && axis < map->shape.rank; axis++)
+        origin -= map->boxes[input->box].start[axis] * input->strides[axis];
+    return origin;
 }
 
 /* An array seen as (outer, length, inner), with the work running along `length`. */
@@ -317,7 +390,7 @@ static inline bool map_has_complex(const struct map *map) {
 }
 
 static inline bool map_is_compiled_on_use(const struct map *map) {
-    return map->step_count > 1 || map_has_complex(map) ||
+    return map->step_count > 1 || !map_is_plain(map) || map_has_complex(map) ||
            function_lookup(map->steps[0].function)->compiled == COMPILED_ON_USE;
 }
 
@@ -361,9 +434,9 @@ static inline bool interrupt_check(struct interrupt interrupt, struct error *err
 
 /* Where one launch reads and writes.
  * - Workspace and whole arrays start at a multiple of BUFFER_ALIGNMENT. An input that is a slice,
- *   and a splice's output, are aligned only for their type.
+ *   and an output that is a view, are aligned only for their type.
  * - Outputs and workspace overlap nothing, and start with stale bytes unless the work updates its
- *   output in place. Inputs are never written.
+ *   output in place. Inputs are never written, except by a map that writes a view.
  * - Inputs and outputs of a small job are host memory that the device maps: no atomics on them. */
 struct buffers {
     const void *const *inputs;

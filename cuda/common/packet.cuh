@@ -48,9 +48,11 @@ struct packet {
     }
 
     /* An address must be a multiple of the packet's size, or of 16 if that is less. */
+    template <bool IsReadOnly = true>
     __device__ void load(const void *address) {
         in_pieces([&](auto piece, int i) {
-            piece = __ldg(static_cast<const decltype(piece) *>(address) + i);
+            const auto from = static_cast<const decltype(piece) *>(address) + i;
+            piece = IsReadOnly ? __ldg(from) : *from;
             if constexpr (sizeof piece < 4)
                 words[0] = piece;
             else

@@ -6,6 +6,9 @@ static const char *const type_names[] = {
 #undef X
 };
 
+static const char *const variable_names[] = {
+    [FROM_INPUT] = "input", [FROM_STEP] = "step", [FROM_BOX] = "inside"};
+
 const char *formula_type_name(enum dtype dtype) {
     return type_names[dtype];
 }
@@ -16,7 +19,7 @@ static void write_argument(FILE *source, const struct map_step *step, int positi
         fprintf(source, "reinterpreted<%s_stored>(constants[%d])",
                 type_names[step_argument_dtype(step, position)], argument.index);
     else
-        fprintf(source, "%s%d", argument.source == FROM_INPUT ? "input" : "step", argument.index);
+        fprintf(source, "%s%d", variable_names[argument.source], argument.index);
 }
 
 static void write_step(FILE *source, const struct map_step *step) {
@@ -43,6 +46,8 @@ void formula_write(FILE *source, const char *name, const struct map *map) {
             type_names[map_result_dtype(map)], name);
     for (int i = 0; i < map->input_count; i++)
         fprintf(source, ", %s_stored input%d", type_names[map->inputs[i].dtype], i);
+    for (int i = 0; i < map->box_count; i++)
+        fprintf(source, ", bool inside%d", i);
     fputs(") {\n", source);
     for (int i = 0; i < map->step_count; i++) {
         fprintf(source, "    const auto step%d = ", i);

@@ -10,7 +10,8 @@ const char *formula_type_name(enum dtype dtype);
 
 /* Defines a device function that computes one result:
  *
- *     RESULT name(const fused_constant *constants, unsigned *fault, an element of each input)
+ *     RESULT name(const fused_constant *constants, unsigned *fault, an element of each input,
+ *                 whether the position is inside each box)
  *
  * The source must have included cuda/map/skeleton.cuh and, if map_has_complex,
  * ops/scalar/complex.h. */

@@ -19,7 +19,7 @@ char *cuda_fused_source(const struct gpu *gpu, const struct work *work,
 
 static bool launch(struct gpu_stream *stream, struct fusion *fusion, const struct buffers *buffers,
                    unsigned blocks, unsigned threads, struct error *error) {
-    void *arguments[] = {&fusion->arguments, (void *)fusion->pass};
+    void *arguments[] = {fusion->arguments, (void *)fusion->pass};
     return cuda_launch_generated(stream, buffers, blocks, threads, 0, arguments, error);
 }
 
@@ -27,9 +27,7 @@ bool cuda_fused_map(struct gpu_stream *stream, const struct map *map, const stru
                     struct error *error) {
     struct fusion fusion;
     fusion_prepare(&fusion, map, NULL, buffers);
-    const unsigned blocks =
-        blocks_for(fusion.arguments.output.count, (int64_t)fusion.packet_length * MAP_THREADS);
-    return launch(stream, &fusion, buffers, blocks, MAP_THREADS, error);
+    return launch(stream, &fusion, buffers, fusion.blocks, MAP_THREADS, error);
 }
 
 bool cuda_fused_reduce(struct gpu_stream *stream, const struct reduce *reduce,

@@ -2,13 +2,15 @@
  * results are never stored. Only NVRTC compiles it. */
 #pragma once
 
-#include "cuda/jit/map.cuh"
+#include "cuda/jit/operands.cuh"
 #include "cuda/reduce/kernels.cuh"
 
 template <int Length>
 __device__ __forceinline__ auto results_at(const fused_arguments &arguments, long long position) {
-    const fused_map<Length> map = {arguments};
-    return map.compute(map.load(position, Length), arguments.output.fault);
+    const point first = point_at(arguments, (index_type)position);
+    fused_operands<Length> operands;
+    operands.load(arguments, first, Length);
+    return operands.compute(arguments, first, arguments.fault);
 }
 
 template <typename Bits>

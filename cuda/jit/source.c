@@ -11,63 +11,131 @@
 #include "cuda/jit/formula.h"
 #include "ops/scalar/reduction_method.h"
 
-static_assert((int)FUSED_MAX_INPUTS == MAP_MAX_INPUTS, "the kernel takes every input");
-static_assert((int)FUSED_MAX_CONSTANTS == MAP_MAX_CONSTANTS, "the kernel takes every constant");
-static_assert(sizeof(struct fused_constant) == sizeof(union element), "and all of each");
+static_assert(sizeof(struct fused_constant) == sizeof(union element), "a constant is passed whole");
 
 enum {
-    LONGEST_INLINED_FORMULA = 12 /* in steps and jumps */
+    LONGEST_INLINED_FORMULA = 12 /* in steps, and axes of inputs that are not dense */
 };
 
 static const char *const access_names[] = {
-    [ACCESS_PACKED] = "ACCESS_PACKED",
-    [ACCESS_REPEATED] = "ACCESS_REPEATED",
-    [ACCESS_STRIDED] = "ACCESS_STRIDED",
-    [ACCESS_SCATTERED] = "ACCESS_SCATTERED",
+    [ACCESS_PACKED] = "ACCESS_PACKED",   [ACCESS_REPEATED] = "ACCESS_REPEATED",
+    [ACCESS_STRIDED] = "ACCESS_STRIDED", [ACCESS_SCATTERED] = "ACCESS_SCATTERED",
+    [ACCESS_TILED] = "ACCESS_TILED",     [ACCESS_POSITIONS] = "ACCESS_POSITIONS",
 };
 
 static const char *truth(bool value) {
     return value ? "true" : "false";
 }
 
-static int packet_length_of(const struct map *map) {
-    size_t widest = dtype_size(map_result_dtype(map));
-    for (int i = 0; i < map->input_count; i++)
-        widest = MAX(widest, dtype_size(map->inputs[i].dtype));
-    return MAP_PACKET_BYTES / (int)widest;
+static void append(struct fusion *fusion, const void *data, size_t size) {
+    assert(fusion->argument_size + size <= sizeof fusion->arguments); /* by a map's limits */
+    memcpy((char *)fusion->arguments + fusion->argument_size, data, size);
+    fusion->argument_size += size;
+}
+
+static void append_array(struct fusion *fusion, uint64_t base, const int64_t *strides) {
+    append(fusion, &base, sizeof base);
+    append(fusion, strides, (size_t)fusion->map->shape.rank * sizeof *strides);
+}
+
+/* Also counts the blocks. */
+static void append_axes(struct fusion *fusion) {
+    const struct traversal *traversal = &fusion->traversal;
+    const struct shape *shape = &fusion->map->shape;
+    int64_t total = 1;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t count = shape->dims[axis];
+        if (traversal->tile_rows && axis == traversal->tile_axis)
+            count = blocks_for(count, traversal->tile_rows);
+        else if (traversal->tile_rows && axis == shape->rank - 1)
+            count = blocks_for(count, traversal->tile_columns);
+        const struct fused_axis record = {shape->dims[axis], count, divisor_of(count)};
+        append(fusion, &record, sizeof record);
+        total *= count;
+    }
+    const int per_block = traversal->packet_count * traversal->packet_length * MAP_THREADS;
+    fusion->blocks = blocks_for(total, traversal->tile_rows ? 1 : per_block);
+}
+
+static void append_output(struct fusion *fusion, const void *output) {
+    const struct map *map = fusion->map;
+    int64_t dense[MAX_RANK], stride = 1;
+    for (int axis = map->shape.rank - 1; axis >= 0; axis--) {
+        dense[axis] = stride;
+        stride *= map->shape.dims[axis];
+    }
+    append_array(fusion, (uintptr_t)output, map->writes_view ? map->output_strides : dense);
 }
 
 void fusion_prepare(struct fusion *fusion, const struct map *map, const struct reduce_pass *pass,
                     const struct buffers *buffers) {
-    *fusion = (struct fusion){.map = map,
-                              .pass = pass,
-                              .packet_length = pass ? RUN_LENGTH : packet_length_of(map),
-                              .arguments.output = map_output_of(map, buffers)};
-    for (int i = 0; i < map->constant_count; i++)
-        memcpy(&fusion->arguments.constants[i], &buffers->numbers[i], sizeof(union element));
+    static const int64_t zeros[MAX_RANK];
+    fusion->map = map;
+    fusion->pass = pass;
+    fusion->traversal = (pass ? traversal_for_reduction : traversal_for_map)(map, buffers);
+    fusion->argument_size = 0;
+
+    const int64_t count = shape_count(&map->shape);
+    append(fusion, &buffers->fault, sizeof buffers->fault);
+    append(fusion, &count, sizeof count);
+    append_axes(fusion);
+    append_output(fusion, buffers->outputs[0]);
     for (int i = 0; i < map->input_count; i++)
-        operand_set_input(&fusion->arguments.inputs[i], map, buffers, i, fusion->packet_length);
+        append_array(fusion, input_base(map, buffers, i), map->inputs[i].strides);
+    append_array(fusion, 0, zeros);
+    for (const struct map_box *box = map->boxes; box < map->boxes + map->box_count; box++)
+        for (int axis = 0; axis < map->shape.rank; axis++)
+            append(fusion, &(struct fused_range){box->start[axis], box->length[axis]},
+                   sizeof(struct fused_range));
+    append(fusion, zeros, sizeof(struct fused_range));
+    for (int i = 0; i < map->constant_count; i++)
+        append(fusion, &buffers->numbers[i], sizeof(struct fused_constant));
+    append(fusion, zeros, sizeof(struct fused_constant));
 }
 
-static void write_inputs(FILE *source, const struct fusion *fusion) {
-    fputs("#define INPUTS(X)", source);
+static void write_inputs(FILE *source, const struct fusion *fusion, bool only_tiled) {
+    fprintf(source, "#define %s(X)", only_tiled ? "TILED_INPUTS" : "INPUTS");
     for (int i = 0; i < fusion->map->input_count; i++) {
-        const struct map_operand *input = &fusion->arguments.inputs[i];
-        fprintf(source, " X(%d, %s_stored, %s, %d)", i,
-                formula_type_name(fusion->map->inputs[i].dtype), access_names[input->access],
-                input->jump_count);
+        const struct map_input *input = &fusion->map->inputs[i];
+        const struct traversed_input way = fusion->traversal.inputs[i];
+        if (!only_tiled || way.access == ACCESS_TILED)
+            fprintf(source, " X(%d, %s_stored, %s, %d, %d)", i, formula_type_name(input->dtype),
+                    access_names[way.access], way.walk, input->is_boxed ? input->box : -1);
     }
     fputs("\n", source);
 }
 
-static void write_map_kernel(FILE *source, const struct fusion *fusion) {
+/* What cuda/jit/operands.cuh needs, other than the formula. */
+static void write_layout(FILE *source, const struct fusion *fusion) {
+    const struct map *map = fusion->map;
     fprintf(source,
-            "#include \"cuda/jit/map.cuh\"\n"
-            "extern \"C\" __global__ void __launch_bounds__(MAP_THREADS) " FUSED_KERNEL_NAME
-            "(const __grid_constant__ fused_arguments arguments) {\n"
-            "    run_map<%d, 1>(fused_map<%d>{arguments}, arguments.output);\n"
-            "}\n",
-            fusion->packet_length, fusion->packet_length);
+            "using index_type = %s;\n"
+            "constexpr int RANK = %d, INPUT_COUNT = %d, BOX_COUNT = %d, CONSTANT_COUNT = %d;\n"
+            "constexpr bool WRITES_VIEW = %s, BOXES_HOLD_PACKETS = %s;\n",
+            fusion->traversal.is_narrow ? "int" : "long long", map->shape.rank, map->input_count,
+            map->box_count, map->constant_count, truth(map->writes_view),
+            truth(fusion->traversal.boxes_hold_packets));
+    write_inputs(source, fusion, false);
+    write_inputs(source, fusion, true);
+    fputs("#define BOXES(X)", source);
+    for (int i = 0; i < map->box_count; i++)
+        fprintf(source, " X(%d)", i);
+    fputs("\n", source);
+}
+
+static void write_map_kernel(FILE *source, const struct fusion *fusion) {
+    const struct traversal *traversal = &fusion->traversal;
+    fputs("#include \"cuda/jit/map.cuh\"\n"
+          "extern \"C\" __global__ void __launch_bounds__(MAP_THREADS) " FUSED_KERNEL_NAME
+          "(const __grid_constant__ fused_arguments arguments) {\n",
+          source);
+    if (traversal->tile_rows)
+        fprintf(source, "    map_in_tiles<%d, %d, %d, %d>(arguments);\n", traversal->tile_axis,
+                traversal->tile_rows, traversal->tile_columns, traversal->packet_count);
+    else
+        fprintf(source, "    map_in_order<%d, %d>(arguments);\n", traversal->packet_length,
+                traversal->packet_count);
+    fputs("}\n", source);
 }
 
 /* Inlining is worth its compile time only for a short formula that is read element by element. A
@@ -76,7 +144,8 @@ static void write_map_kernel(FILE *source, const struct fusion *fusion) {
 static bool inlines_elements(const struct fusion *fusion) {
     int length = fusion->map->step_count;
     for (int i = 0; i < fusion->map->input_count; i++)
-        length += fusion->arguments.inputs[i].jump_count;
+        if (fusion->traversal.inputs[i].walk != DENSE_WALK)
+            length += fusion->map->shape.rank - 1;
     return !fusion->pass->runs && length <= LONGEST_INLINED_FORMULA;
 }
 
@@ -104,8 +173,9 @@ char *fusion_source(const struct fusion *fusion, struct error *error) {
         fprintf(source, "using result = %s_stored;\n",
                 formula_type_name(map_result_dtype(fusion->map)));
         formula_write(source, "formula", fusion->map);
-        write_inputs(source, fusion);
+        write_layout(source, fusion);
         (fusion->pass ? write_reduce_kernel : write_map_kernel)(source, fusion);
+        fprintf(source, "static_assert(sizeof(fused_arguments) == %zu);\n", fusion->argument_size);
         const bool written = !ferror(source);
         if (fclose(source) == 0 && written && text)
             return text;

@@ -8,11 +8,8 @@ enum {
     MAP_PACKET_BYTES = 16, /* of the widest type that a map reads or writes */
 };
 
-/* The limits of ops/work.h, which NVRTC cannot include. */
 enum {
-    OPERAND_MAX_JUMPS = 15,
-    FUSED_MAX_INPUTS = 8,
-    FUSED_MAX_CONSTANTS = 16
+    OPERAND_MAX_JUMPS = 15 /* one less than MAX_RANK, whose header NVRTC cannot include */
 };
 
 /* How the elements of one packet lie in an operand. */
@@ -22,6 +19,8 @@ enum access {
     ACCESS_REPEATED,  /* in one place: one load */
     ACCESS_STRIDED,   /* evenly spaced: one offset to work out, and a load each */
     ACCESS_SCATTERED, /* across the ends of rows: an offset and a load each */
+    ACCESS_TILED,     /* transposed: through a tile of shared memory */
+    ACCESS_POSITIONS, /* not in memory: each element is its own offset */
 };
 
 /* The element at a position of the result is at
@@ -54,8 +53,17 @@ struct fused_constant {
     unsigned long long words[2];
 };
 
-struct fused_arguments {
-    struct map_output output; /* a reduction uses all but its data */
-    struct fused_constant constants[FUSED_MAX_CONSTANTS];
-    struct map_operand inputs[FUSED_MAX_INPUTS];
+/* One axis of a generated kernel's map. It is gone through in `count` elements, or tiles. */
+struct fused_axis {
+    long long length, count;
+    struct divisor by_count;
 };
+
+/* One axis of a box. */
+struct fused_range {
+    long long start, length;
+};
+
+/* The spare elements after each line of a tile in shared memory. With them, the elements at one
+ * place in successive lines are in different banks. */
+#define TILE_PADDING(element_size) ((element_size) < 4 ? 4 / (element_size) : 1)

@@ -33,11 +33,11 @@ static bool packets_are_aligned(const struct map_operand *operand, size_t elemen
     return offsets % MIN(element_size * packet_length, MAP_PACKET_BYTES) == 0;
 }
 
-void operand_set_input(struct map_operand *operand, const struct map *map,
-                       const struct buffers *buffers, int input, int packet_length) {
-    const size_t element_size = dtype_size(map->inputs[input].dtype);
-    const int64_t run_length = operand_set_walk(operand, &map->shape, map->inputs[input].strides);
-    operand->data = buffers->inputs[input];
+void operand_set_array(struct map_operand *operand, const struct shape *shape,
+                       const int64_t *strides, const void *data, size_t element_size,
+                       int packet_length) {
+    const int64_t run_length = operand_set_walk(operand, shape, strides);
+    operand->data = data;
     if (run_length % packet_length != 0)
         operand->access = ACCESS_SCATTERED;
     else if (operand->step == 0)
@@ -46,6 +46,12 @@ void operand_set_input(struct map_operand *operand, const struct map *map,
         operand->access = ACCESS_PACKED;
     else
         operand->access = ACCESS_STRIDED;
+}
+
+void operand_set_input(struct map_operand *operand, const struct map *map,
+                       const struct buffers *buffers, int input, int packet_length) {
+    operand_set_array(operand, &map->shape, map->inputs[input].strides, buffers->inputs[input],
+                      dtype_size(map->inputs[input].dtype), packet_length);
 }
 
 struct map_output map_output_of(const struct map *map, const struct buffers *buffers) {

@@ -12,7 +12,12 @@ extern "C" {
 int64_t operand_set_walk(struct map_operand *operand, const struct shape *shape,
                          const int64_t *strides);
 
-/* Describes an input that will be read in packets of `packet_length`. */
+/* Describes an array that will be read or written in packets of `packet_length`. */
+void operand_set_array(struct map_operand *operand, const struct shape *shape,
+                       const int64_t *strides, const void *data, size_t element_size,
+                       int packet_length);
+
+/* The same for an input of a plain map. */
 void operand_set_input(struct map_operand *operand, const struct map *map,
                        const struct buffers *buffers, int input, int packet_length);
 

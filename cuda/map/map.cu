@@ -37,7 +37,8 @@ static bool launch_ternary(gpu_stream *stream, const struct map *map, const stru
 
 /* A transposing copy only moves bits, so its kernel serves complex types too. */
 bool cuda_map_has_kernel(const struct map *map) {
-    return !map_is_compiled_on_use(map) || (map->step_count == 1 && transposed_axis(map) >= 0);
+    return !map_is_compiled_on_use(map) ||
+           (map->step_count == 1 && map_is_plain(map) && transposed_axis(map) >= 0);
 }
 
 bool cuda_map(gpu_stream *stream, const struct map *map, const struct buffers *buffers,

@@ -1,4 +1,4 @@
-/* The loop of every map kernel, compiled ahead for single steps and by NVRTC for fused ones.
+/* The loop of the map kernels that are compiled ahead, and the loads that all map kernels share.
  *
  * A thread works on packets of consecutive results. It loads the operands of all its packets
  * before it computes any, which keeps enough bytes in flight to fill the memory bus. */

@@ -34,8 +34,7 @@ __global__ void __launch_bounds__(TRANSPOSE_THREADS)
                      T *__restrict__ output) {
     constexpr int side = transpose_tile_side(sizeof(T));
     constexpr int lines_at_once = TRANSPOSE_THREADS / side;
-    constexpr int padding = sizeof(T) < 4 ? 4 / sizeof(T) : 1; /* spreads a column over the banks */
-    __shared__ T tile[side][side + padding];
+    __shared__ T tile[side][side + TILE_PADDING(sizeof(T))];
     const int along = threadIdx.x % side, first_line = threadIdx.x / side;
 
     for (long long index = blockIdx.x; index < work.tiles; index += gridDim.x) {

@@ -73,6 +73,7 @@ bool graph_run_several(struct graph *graph, const struct work *work, int input_c
     if (!node)
         return false;
     node->work = *work;
+    node->previous_writer = outputs[0]->storage->writer;
     node->inputs = node->values;
     node->outputs = node->values + input_count;
     for (; node->input_count < input_count; node->input_count++)

@@ -20,6 +20,20 @@ enum fusion_rule {
     FUSE_IN_EXPRESSIONS,
     FUSE_ALWAYS, /* also in a single op, because the array would be too large */
     FUSE_NEVER,
+    FUSE_UPDATE, /* it is a copy and a splice, which are best made one kernel (ops/plan/reuse.h) */
+};
+
+enum {
+    FUSION_MAX_READERS = 4
+};
+
+/* What ops/plan/fuse.c has found out about an array. */
+struct fusion_marks {
+    bool is_inlined;   /* the kernels that read it compute it, and it has no memory */
+    bool is_assembled; /* its last splice's kernel does the work of all its writers */
+    bool needs_memory; /* some reader cannot compute it */
+    int reader_count;
+    struct node *readers[FUSION_MAX_READERS]; /* kernels */
 };
 
 /* Where an array's values came from, as far as ops/graph/lists.h cares. A table counts as a list.
@@ -52,7 +66,7 @@ struct storage {
     bool is_disposable;      /* it is carried, and no later stage needs it */
 
     /* For ops/plan/reuse.h. */
-    const struct node *last_reader;
+    const struct node *first_reader, *last_reader;
     struct storage *successor; /* the version that overwrites it */
     bool has_predecessor;
     int overwritten_at;   /* a node's position, or 0 */
@@ -61,9 +75,8 @@ struct storage {
     /* For scheduling. */
     enum fusion_rule fusion;
     bool needed, is_output;
-    int number;               /* in the graph's form, or NOT_NUMBERED */
-    bool has_reader;          /* among the kernels that fusion has seen so far */
-    struct node *sole_reader; /* the one kernel that reads all of it, in order, or NULL */
+    int number; /* in the graph's form, or NOT_NUMBERED */
+    struct fusion_marks marks;
 };
 
 static inline enum origin value_origin(const struct value *value) {
@@ -110,9 +123,9 @@ struct node {
     bool needed;
     int position;        /* among the needed nodes, from 1 */
     int first_constant;  /* among the constants of the graph's form */
-    struct node *kernel; /* the node that runs it: itself unless fused; NULL if unused */
-    struct node *first_step, *next_step; /* a kernel's elementwise steps, in order */
-    int step_index;
+    struct node *kernel; /* itself if it is launched; NULL if it is fused or unused */
+    bool may_be_tiled;
+    struct node *previous_writer; /* of its first output's storage */
 
     const struct value *values[]; /* the inputs, then the outputs */
 };

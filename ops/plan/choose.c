@@ -43,25 +43,11 @@ void release_program(struct plan *plan) {
     plan->program_is_cached = false;
 }
 
-static void clear_marks(struct graph *graph) {
-    for (struct node *node = graph->first; node; node = node->next) {
-        node->kernel = node->first_step = node->next_step = NULL;
-        for (int index = 0; index < node->input_count; index++) {
-            struct storage *storage = node->inputs[index]->storage;
-            if (storage) {
-                storage->has_reader = false;
-                storage->sole_reader = NULL;
-            }
-        }
-    }
-}
-
 static bool make(const struct chooser *chooser, int64_t least_fused, struct candidate *made) {
     const struct planner *planner = chooser->planner;
     const struct context *context = chooser->graph->context;
     struct form form = *chooser->form;
     form.least_fused = least_fused;
-    clear_marks(chooser->graph);
     const struct program *scheduled = schedule(chooser->graph, &form, chooser->outputs,
                                                chooser->plan->output_count, planner->backend);
     struct program *program =

@@ -1,187 +1,172 @@
-/* Fusion. Tasks are visited last to first, so all of a node's readers have their kernels when its
- * turn comes. It joins their kernel only if there is just one and that reads each element once,
- * in order. So nothing is computed twice: not a value that two kernels need, nor a small operand
- * at every position of a broadcast. */
+/* An array is "inlined" if the kernels that read it compute it for themselves, so that it is never
+ * in memory. Nodes are visited last to first, so all of an array's readers have their kernels when
+ * its turn comes. It is inlined on trial, and stays so if each of those kernels can still be
+ * composed (fusion/compose.h) and the work that is repeated costs less than the memory would. */
 #include "ops/plan/fuse.h"
 
-#include <string.h>
+#include "base/common.h"
+#include "ops/plan/fusion/cheap.h"
 
-/* Drops axes of length 1 and joins neighbours that every input steps through evenly. */
-static void merge_axes(struct map *map) {
-    struct shape *shape = &map->shape;
-    int rank = 0;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const int64_t length = shape->dims[axis];
-        if (length == 1)
-            continue;
-        bool joins = rank > 0;
-        for (int index = 0; joins && index < map->input_count; index++)
-            joins =
-                map->inputs[index].strides[rank - 1] == map->inputs[index].strides[axis] * length;
-        rank += !joins;
-        shape->dims[rank - 1] = joins ? shape->dims[rank - 1] * length : length;
-        for (int index = 0; index < map->input_count; index++)
-            map->inputs[index].strides[rank - 1] = map->inputs[index].strides[axis];
-    }
-    shape->rank = rank;
-    if (rank > 0)
-        return;
-    *shape = (struct shape){1, {1}};
-    for (int index = 0; index < map->input_count; index++)
-        map->inputs[index].strides[0] = 1;
+enum {
+    /* An array that is broadcast, or is a piece of another, is computed at more positions than it
+     * has elements. Any step is worth this many times its work. */
+    MAX_STRETCH = 4,
+    /* Up to this many elements, a simple step at each takes less time than a launch of its own. */
+    LAUNCH_ELEMENTS = 1 << 22,
+    MAX_REPEATED_STEPS = 16, /* past these, a pass through memory is quicker */
+    MAX_PIECES = 4           /* each piece of an array is computed at all of its positions */
+};
+
+struct policy {
+    const struct graph *graph;
+    int64_t least_elements;
+};
+
+static int64_t element_count(const struct storage *storage) {
+    return (int64_t)(storage->size / dtype_size(storage->writer->outputs[0]->dtype));
 }
 
-/* Returns the input's index, or -1 if there is no room or it has no strides in the map's shape. */
-static int add_input(struct map *map, const struct value **inputs, const struct value *value,
-                     const struct shape *step_shape) {
-    struct value view = *value;
-    value_broadcast(&view, step_shape);
-    if (!value_reshape(&view, &map->shape))
-        return -1;
-    const size_t strides_size = (size_t)map->shape.rank * sizeof *view.strides;
-    for (int index = 0; index < map->input_count; index++)
-        if (inputs[index]->storage == view.storage && inputs[index]->dtype == view.dtype &&
-            inputs[index]->offset == view.offset &&
-            memcmp(map->inputs[index].strides, view.strides, strides_size) == 0)
-            return index;
-    if (map->input_count == MAP_MAX_INPUTS)
-        return -1;
-    inputs[map->input_count] = value;
-    map->inputs[map->input_count].dtype = view.dtype;
-    memcpy(map->inputs[map->input_count].strides, view.strides, strides_size);
-    return map->input_count++;
-}
-
-/* Equal constants are not shared, so a kernel's form does not depend on their values. */
-static int add_constant(struct map *map, struct map_sources *sources, int position) {
-    if (map->constant_count == MAP_MAX_CONSTANTS)
-        return -1;
-    sources->constants[map->constant_count] = position;
-    return map->constant_count++;
-}
-
-static bool add_step(struct map *map, struct map_sources *sources, struct node *node) {
-    if (map->step_count == MAP_MAX_STEPS)
+/* Such a step must meet every element, and no made-up ones, or fusion would change the error. */
+static bool may_fault(const struct node *node) {
+    const struct map_step *step = &node->step;
+    if (node->work.kind != WORK_MAP)
         return false;
-    node->step_index = map->step_count++;
-    struct map_step *step = &map->steps[node->step_index];
-    *step = node->step;
-    int constant = node->first_constant;
-    for (int index = 0; index < node->input_count; index++) {
-        const struct value *value = node->inputs[index];
-        const struct node *writer = value->storage ? value->storage->writer : NULL;
-        struct map_argument *argument = &step->arguments[index];
-        if (!value->storage)
-            *argument =
-                (struct map_argument){FROM_CONSTANT, add_constant(map, sources, constant++)};
-        else if (writer && writer->kernel == node->kernel)
-            *argument = (struct map_argument){FROM_STEP, writer->step_index};
-        else
-            *argument = (struct map_argument){
-                FROM_INPUT, add_input(map, sources->inputs, value, &node->outputs[0]->shape)};
-        if (argument->index < 0)
-            return false;
-    }
-    return true;
+    if (step->function == FUNCTION_CAST)
+        return dtype_is_inexact(step->operand_dtype) && dtype_is_integer(step->result_dtype);
+    if (step->function == FUNCTION_POWER)
+        return dtype_kind(step->operand_dtype) == KIND_SIGNED;
+    return step->function == FUNCTION_CONVERT || step->function == FUNCTION_WRAP_INDEX;
 }
 
-static struct map_array array_of(const struct value *value) {
-    return (struct map_array){value->storage, (size_t)value->offset * dtype_size(value->dtype)};
+/* Whether a few splices alone have written an array, or a copy and then those. */
+static bool is_made_of_pieces(const struct storage *storage) {
+    const struct node *writer = storage->writer;
+    const bool is_read_early =
+        storage->first_reader && storage->first_reader->position <= writer->position;
+    int pieces = 0;
+    for (; writer && writer->work.kind == WORK_SPLICE; writer = writer->previous_writer)
+        pieces++;
+    return pieces > 0 && pieces <= MAX_PIECES && !is_read_early &&
+           (!writer || (node_is_copy(writer) && writer->needed));
 }
 
-bool kernel_has_map(const struct node *kernel) {
-    return kernel->first_step != NULL;
+static bool has_formula(const struct storage *storage) {
+    const struct node *writer = storage->writer;
+    if (writer->work.kind == WORK_MAP)
+        return storage->fusion != FUSE_NEVER;
+    if (writer->work.kind == WORK_GENERATE)
+        return !writer->previous_writer && (writer->work.generate.pattern == GENERATE_RANGE ||
+                                            writer->work.generate.pattern == GENERATE_EYE);
+    return is_made_of_pieces(storage);
 }
 
-bool compose_map(const struct node *kernel, struct map *map, struct map_sources *sources) {
-    const struct node *last = kernel->first_step;
-    while (last->next_step)
-        last = last->next_step;
-    *map = (struct map){.shape = last->outputs[0]->shape};
-    for (struct node *node = kernel->first_step; node; node = node->next_step)
-        if (!add_step(map, sources, node))
-            return false;
-    merge_axes(map);
-    for (int index = 0; index < map->input_count; index++)
-        sources->arrays[index] = array_of(sources->inputs[index]);
-    sources->output = array_of(kernel->outputs[0]);
-    return true;
-}
-
-/* A node that joins a kernel runs later than it would have, and must still see its inputs' values.
- */
-static bool inputs_last_until(const struct node *node, const struct node *kernel) {
-    for (int index = 0; index < node->input_count; index++) {
-        const struct storage *storage = node->inputs[index]->storage;
-        if (storage && storage->overwritten_at && storage->overwritten_at < kernel->position)
-            return false;
-    }
-    return true;
-}
-
-static bool is_worth_fusing(const struct value *result, int64_t least_elements) {
-    const int64_t count = shape_count(&result->shape);
-    return count >= least_elements ||
-           (result->storage->fusion == FUSE_ALWAYS && count >= FUSION_MIN_ELEMENTS);
-}
-
-static bool join_reader(struct node *node, int64_t least_elements) {
-    struct node *kernel = node->outputs[0]->storage->sole_reader;
-    if (!kernel || !is_worth_fusing(node->outputs[0], least_elements) ||
-        !inputs_last_until(node, kernel))
+static bool is_worth_it(struct policy policy, const struct storage *storage,
+                        const struct inlining *inlining) {
+    const struct node *writer = storage->writer;
+    if (inlining->view_count == 0) /* it is a piece that no view reaches */
+        return !may_fault(writer);
+    const int64_t count = element_count(storage), computed = inlining->element_count;
+    const int64_t each = computed / inlining->view_count;
+    const bool is_direct = inlining->view_count == 1 && !inlining->is_rearranged && each == count;
+    if (storage->fusion == FUSE_ALWAYS && is_direct)
+        return count >= MIN(policy.least_elements, FUSION_MIN_ELEMENTS);
+    if (!policy.graph->fuses || MAX(count, each) < policy.least_elements || inlining->is_transposed)
         return false;
-    node->kernel = kernel;
-    node->next_step = kernel->first_step;
-    kernel->first_step = node;
-    struct map map;
-    struct map_sources sources;
-    if (compose_map(kernel, &map, &sources))
+    if (may_fault(writer))
+        return is_direct;
+    const bool is_stretched = each / MAX_STRETCH > count;
+    if (inlining->view_count == 1 && !is_stretched)
         return true;
-    kernel->first_step = node->next_step;
-    node->next_step = NULL;
-    return false;
+    if (node_is_copy(writer) && is_stretched && !inlining->is_broadcast)
+        return true; /* a small piece, which is loaded only inside its box */
+    const int steps = count_cheap_steps(storage);
+    return steps != NOT_CHEAP && steps * (inlining->view_count - 1) <= MAX_REPEATED_STEPS &&
+           (!is_stretched || steps == 0 || computed <= LAUNCH_ELEMENTS);
 }
 
-static bool reads_once_in_order(const struct node *node, const struct value *input) {
-    /* A view as another type, such as of complex numbers' parts, needs the bytes in memory. */
-    const struct node *writer = input->storage->writer;
-    if (writer && writer->outputs[0]->dtype != input->dtype)
-        return false;
-    if (!value_is_dense(input) || value_bytes(input) != input->storage->size)
-        return false;
-    return node->work.kind == WORK_REDUCE ||
-           (node->work.kind == WORK_MAP &&
-            shape_count(&input->shape) == shape_count(&node->outputs[0]->shape));
+static bool may_inline(struct policy policy, const struct storage *storage) {
+    const bool may_fuse = storage->fusion == FUSE_ALWAYS ||
+                          (policy.graph->fuses && policy.least_elements != FUSION_OFF);
+    return may_fuse && !storage->is_output && !storage->overwritten_at &&
+           !storage->marks.needs_memory && has_formula(storage) &&
+           (storage->marks.reader_count == 1 || node_is_copy(storage->writer) ||
+            count_cheap_steps(storage) != NOT_CHEAP);
 }
 
-static bool may_fuse(const struct graph *graph, const struct storage *storage) {
-    return !storage->is_output && (storage->fusion == FUSE_ALWAYS ||
-                                   (storage->fusion == FUSE_IN_EXPRESSIONS && graph->fuses));
+static void try_to_inline(struct policy policy, struct storage *storage) {
+    struct fusion_marks *marks = &storage->marks;
+    struct inlining inlining = {0};
+    marks->is_inlined = may_inline(policy, storage);
+    for (int index = 0; marks->is_inlined && index < marks->reader_count; index++)
+        marks->is_inlined = compose_trial(marks->readers[index], storage, &inlining);
+    marks->is_inlined = marks->is_inlined && is_worth_it(policy, storage, &inlining);
 }
 
-static void record_reads(const struct graph *graph, const struct node *node) {
-    for (int index = 0; index < node->input_count; index++) {
-        const struct value *input = node->inputs[index];
-        struct storage *storage = input->storage;
-        if (!storage)
-            continue;
-        const bool no_other_reader = !storage->has_reader || storage->sole_reader == node->kernel;
-        storage->has_reader = true;
-        storage->sole_reader = NULL;
-        if (no_other_reader && may_fuse(graph, storage) && reads_once_in_order(node, input))
-            storage->sole_reader = node->kernel;
+/* Makes the last splice's kernel write all of an array. That pays for a concatenation, and for an
+ * update if ops/plan/reuse.c says so. Other splices are better written into a copy. */
+static void try_to_assemble(struct policy policy, struct storage *storage) {
+    if (!policy.graph->fuses || element_count(storage) < policy.least_elements ||
+        !is_made_of_pieces(storage))
+        return;
+    const struct node *first = storage->writer;
+    while (first->previous_writer)
+        first = first->previous_writer;
+    if (first->work.kind == WORK_MAP && storage->fusion != FUSE_UPDATE)
+        return;
+    storage->marks.is_assembled = true;
+    if (!compose_trial(storage->writer, NULL, NULL))
+        storage->marks.is_assembled = false;
+}
+
+static void add_reader(struct fusion_marks *marks, struct node *kernel) {
+    for (int index = 0; index < marks->reader_count; index++)
+        if (marks->readers[index] == kernel)
+            return;
+    const enum work_kind kind = kernel->work.kind;
+    if (marks->reader_count < FUSION_MAX_READERS &&
+        (kind == WORK_MAP || kind == WORK_REDUCE || kind == WORK_SPLICE))
+        marks->readers[marks->reader_count++] = kernel;
+    else
+        marks->needs_memory = true;
+}
+
+static void record_reads(const struct node *node, struct node *kernel) {
+    for (int index = 0; index < node->input_count; index++)
+        if (node->inputs[index]->storage)
+            add_reader(&node->inputs[index]->storage->marks, kernel);
+}
+
+static void clear_marks(struct graph *graph) {
+    for (struct node *node = graph->first; node; node = node->next) {
+        node->kernel = NULL;
+        for (int index = 0; index < node->input_count + node->output_count; index++)
+            if (node->values[index]->storage)
+                node->values[index]->storage->marks = (struct fusion_marks){0};
     }
 }
 
 void assign_kernels(struct graph *graph, int64_t least_elements) {
+    const struct policy policy = {graph, least_elements};
+    clear_marks(graph);
     for (struct node *node = graph->last; node; node = node->previous) {
         if (!node->needed)
             continue;
-        const bool is_map = node->work.kind == WORK_MAP;
-        if (!is_map || !join_reader(node, least_elements)) {
-            node->kernel = node;
-            node->first_step = is_map ? node : NULL;
+        struct storage *storage = node->outputs[0]->storage;
+        const struct fusion_marks *marks = &storage->marks;
+        if (node == storage->writer)
+            try_to_inline(policy, storage);
+        if (node == storage->writer && !marks->is_inlined)
+            try_to_assemble(policy, storage);
+
+        if (marks->is_inlined) {
+            for (int index = 0; index < marks->reader_count; index++)
+                record_reads(node, marks->readers[index]);
+            continue;
         }
-        record_reads(graph, node);
+        struct node *kernel = marks->is_assembled ? storage->writer : node;
+        kernel->kernel = kernel;
+        kernel->may_be_tiled = shape_count(&kernel->outputs[0]->shape) >= least_elements &&
+                               kernel->work.kind != WORK_REDUCE;
+        record_reads(node, kernel);
     }
 }

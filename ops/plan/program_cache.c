@@ -151,12 +151,20 @@ static void *copy_part(struct copier *copier, const void *items, size_t count, s
 
 #define COPY_PART(copier, items, count) copy_part(copier, items, (size_t)(count), sizeof *(items))
 
+static const struct map *copy_map(struct copier *copier, const struct map *map) {
+    struct map copy = *map;
+    copy.inputs = COPY_PART(copier, map->inputs, map->input_count);
+    copy.steps = COPY_PART(copier, map->steps, map->step_count);
+    copy.boxes = COPY_PART(copier, map->boxes, map->box_count);
+    return COPY_PART(copier, &copy, 1);
+}
+
 static const struct compound *copy_compound(struct copier *copier,
                                             const struct compound *compound) {
     struct compound copy = *compound;
     for (int index = 0; index < copy.part_count; index++)
         if (copy.parts[index].map)
-            copy.parts[index].map = COPY_PART(copier, copy.parts[index].map, 1);
+            copy.parts[index].map = copy_map(copier, copy.parts[index].map);
     return COPY_PART(copier, &copy, 1);
 }
 
@@ -165,7 +173,7 @@ static void copy_parts(struct copier *copier, struct span form, const struct pro
     struct launch *launches = COPY_PART(copier, program->launches, program->launch_count);
     for (int index = 0; index < program->launch_count; index++) {
         const struct map *map = work_map(&program->launches[index].work);
-        if (map && (map = COPY_PART(copier, map, 1)))
+        if (map && (map = copy_map(copier, map)))
             work_set_map(&launches[index].work, map);
         const struct compound *compound = program->launches[index].work.kind == WORK_COMPOUND
                                               ? program->launches[index].work.compound

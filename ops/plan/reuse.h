@@ -2,7 +2,10 @@
  *
  * In a graph, an update is a copy of the whole array, followed by nodes that write parts of the
  * copy. A loop that sets one element at a time would then copy the array each time. If the copy is
- * the last node to read the original, it is dropped here, and the two share one block of memory. */
+ * the last node to read the original, it is dropped here, and the two share one block of memory.
+ *
+ * A stencil, such as u[1:-1] = u[2:] + u[:-2], cannot be computed in place. It keeps its copy and
+ * is marked FUSE_UPDATE, so that one kernel can read the old array and write all of the new one. */
 #pragma once
 
 #include "ops/graph/graph.h"

@@ -61,11 +61,10 @@ static struct use use_of(struct scheduler *scheduler, const struct storage *stor
 
 static bool draft_with_map(struct scheduler *scheduler, struct draft *draft,
                            const struct node *kernel) {
-    struct map *map = NEW(scheduler, struct map, 1);
+    struct map_sources sources;
+    const struct map *map = compose_map(kernel, &sources, scheduler->context);
     if (!map)
         return false;
-    struct map_sources sources;
-    compose_map(kernel, map, &sources);
     struct use *uses = NEW(scheduler, struct use, map->input_count + 1);
     int *numbers = uses ? NEW(scheduler, int, map->constant_count) : NULL;
     if (!numbers)

@@ -47,17 +47,41 @@ const struct value *rule_no_bools(struct graph *graph, struct op_call *call) {
                   call->op->name, instead);
 }
 
-/* As rule_arithmetic. A bare exponent of 2 makes a square, which is much quicker. For a complex
- * base, 0.5 makes a square root, so that (-1 + 0j) ** 0.5 is exactly 1j. */
+static bool is_bare_number(const struct value *value, double number) {
+    return value_is_weak(value) && value->number.real == number && value->number.imag == 0;
+}
+
+/* The function of the base alone that gives a power much more quickly, or else FUNCTION_POWER. As
+ * in NumPy, 0.5 makes a square root, so (-1 + 0j) ** 0.5 is exactly 1j, and -inf gives NaN. */
+static enum function function_for_exponent(const struct value *exponent, enum dtype dtype) {
+    static const struct {
+        double exponent;
+        enum function function;
+    } shortcuts[] = {{2, FUNCTION_SQUARE},
+                     {3, FUNCTION_CUBE},
+                     {4, FUNCTION_FOURTH_POWER},
+                     {-2, FUNCTION_INVERSE_SQUARE},
+                     {0.5, FUNCTION_SQRT}};
+    for (size_t index = 0; index < COUNT_OF(shortcuts); index++)
+        if (is_bare_number(exponent, shortcuts[index].exponent) &&
+            function_lookup(shortcuts[index].function)->takes[dtype])
+            return shortcuts[index].function;
+    return FUNCTION_POWER;
+}
+
+/* As rule_arithmetic, with shortcuts for some bare exponents. */
 const struct value *rule_power(struct graph *graph, struct op_call *call) {
     const enum dtype dtype = arithmetic_dtype(call);
     const struct named_value *exponent = &call->operands[1];
-    const struct weak *bare = value_is_weak(exponent->value) ? &exponent->value->number : NULL;
-    const struct op_call of_base = {.operands = call->operands, .operand_count = 1};
-    if (bare && bare->real == 2 && bare->imag == 0)
-        return apply(graph, &of_base, FUNCTION_SQUARE, dtype);
-    if (bare && bare->real == 0.5 && bare->imag == 0 && dtype_is_complex(dtype))
-        return apply(graph, &of_base, FUNCTION_SQRT, dtype);
+    const enum function function = function_for_exponent(exponent->value, dtype);
+    if (function != FUNCTION_POWER)
+        return apply(graph, &(struct op_call){.operands = call->operands, .operand_count = 1},
+                     function, dtype);
+    if (is_bare_number(exponent->value, -1) && dtype_kind(dtype) == KIND_FLOAT) {
+        const struct value *inputs[] = {graph_constant(graph, "", weak_integer(1), dtype),
+                                        graph_cast(graph, call->operands[0], dtype)};
+        return graph_map(graph, FUNCTION_DIVIDE, 2, inputs, dtype, &call->operands->value->shape);
+    }
     const struct value *result = apply(graph, call, FUNCTION_POWER, dtype);
     if (dtype_kind(dtype) != KIND_SIGNED || common_dtype(call) == DTYPE_BOOL)
         return result;

@@ -128,10 +128,13 @@
     X(REPLACE, replace, THREE, REAL, replace, SIMPLE, AHEAD, \
       "a, with c in place of each element that equals b; NaN matches NaN.")
 
-/* These have no endpoint. Their ops, with their help, are in ops/registry/primitives.c. ldexp has no
- * op, and serves only the rule for complex products. */
+/* These have no endpoint. Their ops, with their help, are in ops/registry/primitives.c. Those with no
+ * rule have no op either, and serve other rules: those for powers and for complex products. */
 #define PRIMITIVE_FUNCTIONS(X) \
     X(WRAP_INDEX, wrap_index, TWO, INDEX, wrap_index, SIMPLE, AHEAD, "") \
+    X(CUBE, cube, ONE, NUMBER, none, SIMPLE, AHEAD, "") \
+    X(FOURTH_POWER, fourth_power, ONE, FLOAT, none, SIMPLE, AHEAD, "") \
+    X(INVERSE_SQUARE, inverse_square, ONE, FLOAT, none, DIVISION, AHEAD, "") \
     X(MAKE_COMPLEX, make_complex, TWO, C_FLOAT, make_complex, SIMPLE, ON_USE, "") \
     X(LDEXP, ldexp, TWO, NO_REAL, none, SERIES, ON_USE, "")
 

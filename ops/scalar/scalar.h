@@ -7,6 +7,8 @@
 #pragma once
 
 #include "ops/fault.h"
+#include "ops/scalar/half_math.h"
+#include "ops/scalar/power.h"
 #include "ops/scalar/types.h"
 
 /* These define a function for operands of `type`. The expression is its formula, in terms of the
@@ -115,7 +117,8 @@ SHARED_FUNCTION unsigned report_fault(unsigned *fault, enum fault kind) {
     BINARY(left_shift, type, type, IS_SHIFT_COUNT(bits, b) ? WRAPPING(bits, a) << b : 0)           \
     UNARY(invert, type, type, ~WRAPPING(bits, a))                                                  \
     UNARY(negative, type, type, -WRAPPING(bits, a))                                                \
-    UNARY(square, type, type, WRAPPING(bits, a) * WRAPPING(bits, a))
+    UNARY(square, type, type, WRAPPING(bits, a) * WRAPPING(bits, a))                               \
+    UNARY(cube, type, type, WRAPPING(bits, a) * WRAPPING(bits, a) * WRAPPING(bits, a))
 
 #define SIGNED_FUNCTIONS(type, bits)                                                               \
     INTEGER_FUNCTIONS(type, bits)                                                                  \
@@ -219,56 +222,6 @@ FLOAT_HYPOT(double, )
 FLOAT_EXPONENTIALS(float, f)
 FLOAT_EXPONENTIALS(double, )
 
-/* CUDA's pow and powf can be slightly wrong even where the type holds the true result, and where
- * depends on the release: 3 ** 1 has been 2.9999999999999996. So find_exact_power is tried first.
- * It takes square roots until the exponent is whole, and then uses exponentiation by squaring. It
- * gives up as soon as a step rounds, which a fused multiply-add detects. It also gives up below
- * `tiny`, where the rounding error could underflow to 0 and go unseen. */
-#define FLOAT_POWER(real, f, tiny)                                                                 \
-    SHARED_FUNCTION bool is_exact_product_##real(real a, real b, real product) {                   \
-        return MATH(fma##f)(a, b, -product) == 0 && MATH(fabs##f)(product) > (tiny);               \
-    }                                                                                              \
-    SHARED_FUNCTION bool find_exact_power_##real(real base, real exponent, real *power) {          \
-        if (MATH(fabs##f)(exponent) >= 2 && !is_exact_product_##real(base, base, base * base))     \
-            return false;        /* most data leaves here */                                       \
-        const real limit = 1024; /* past so many factors or roots, only powers of 1 are exact */   \
-        if (exponent * limit != MATH(floor##f)(exponent * limit) ||                                \
-            MATH(fabs##f)(exponent) > limit)                                                       \
-            return false;                                                                          \
-        while (exponent != MATH(floor##f)(exponent)) {                                             \
-            const real root = MATH(sqrt##f)(base);                                                 \
-            if (!is_exact_product_##real(root, root, base))                                        \
-                return false;                                                                      \
-            base = root;                                                                           \
-            exponent *= 2;                                                                         \
-        }                                                                                          \
-        real product = 1;                                                                          \
-        for (unsigned left = (unsigned)MATH(fabs##f)(exponent); left != 0; left >>= 1) {           \
-            const real factor = left & 1 ? base : 1;                                               \
-            if (!is_exact_product_##real(product, factor, product * factor) ||                     \
-                (left > 1 && !is_exact_product_##real(base, base, base * base)))                   \
-                return false;                                                                      \
-            product *= factor;                                                                     \
-            base *= base;                                                                          \
-        }                                                                                          \
-        *power = exponent < 0 ? 1 / product : product;                                             \
-        return true;                                                                               \
-    }                                                                                              \
-    LONG_FUNCTION real power_##real(real a, real b) {                                              \
-        real power;                                                                                \
-        return find_exact_power_##real(a, b, &power) ? power : MATH(pow##f)(a, b);                 \
-    }
-
-FLOAT_POWER(double, , 0x1p-900)
-#ifdef __CUDA_ARCH__
-FLOAT_POWER(float, f, 0x1p-100F)
-#else
-/* The C library's powf works in float64, so it gets exact results right without that search. */
-LONG_FUNCTION float power_float(float a, float b) {
-    return MATH(powf)(a, b);
-}
-#endif
-
 SHARED_FUNCTION bool is_infinite_float(float value) {
     return MATH(fabsf)(value) > 0x1.fffffep127F;
 }
@@ -280,9 +233,6 @@ SHARED_FUNCTION bool is_infinite_double(double value) {
 /* Functions of every float type. `real` is the C type that it is computed in. */
 #define FLOAT_FUNCTIONS(type, real, f)                                                             \
     COMMON_FUNCTIONS(type, a == b || (a != a && b != b))                                           \
-    BINARY(add, type, type, a + b)                                                                 \
-    BINARY(subtract, type, type, a - b)                                                            \
-    BINARY(multiply, type, type, (a * b))                                                          \
     BINARY(divide, type, type, a / b)                                                              \
     BINARY(floor_divide, type, type, floor_divide_##real(a, b))                                    \
     BINARY(remainder, type, type, remainder_##real(a, b))                                          \
@@ -299,13 +249,11 @@ SHARED_FUNCTION bool is_infinite_double(double value) {
     UNARY(reciprocal, type, type, 1 / a)                                                           \
     UNARY(negative, type, type, -a)                                                                \
     UNARY(abs, type, type, MATH(fabs##f)(a))                                                       \
-    UNARY(square, type, type, (a * a))                                                             \
     UNARY(sqrt, type, type, MATH(sqrt##f)(a))                                                      \
     UNARY(exp, type, type, MATH(exp##f)(a))                                                        \
     UNARY(log, type, type, MATH(log##f)(a))                                                        \
     UNARY(sin, type, type, sin_##real(a))                                                          \
     UNARY(cos, type, type, cos_##real(a))                                                          \
-    UNARY(tanh, type, type, MATH(tanh##f)(a))                                                      \
     UNARY(tan, type, type, tan_##real(a))                                                          \
     UNARY(cbrt, type, type, MATH(cbrt##f)(a))                                                      \
     UNARY(exp2, type, type, MATH(exp2##f)(a))                                                      \
@@ -331,6 +279,14 @@ SHARED_FUNCTION bool is_infinite_double(double value) {
 
 #define C_FLOAT_FUNCTIONS(type, real, f)                                                           \
     FLOAT_FUNCTIONS(type, real, f)                                                                 \
+    BINARY(add, type, type, a + b)                                                                 \
+    BINARY(subtract, type, type, a - b)                                                            \
+    BINARY(multiply, type, type, (a * b))                                                          \
+    UNARY(square, type, type, (a * a))                                                             \
+    UNARY(cube, type, type, cube_##real(a))                                                        \
+    UNARY(fourth_power, type, type, fourth_power_##real(a))                                        \
+    UNARY(inverse_square, type, type, inverse_square_##real(a))                                    \
+    UNARY(tanh, type, type, MATH(tanh##f)(a))                                                      \
     BINARY(copysign, type, type, MATH(copysign##f)(a, b))                                          \
     BINARY(nextafter, type, type, MATH(nextafter##f)(a, b))                                        \
     UNARY(signbit, type, boolean, sign_bit_##real(a))                                              \
@@ -352,11 +308,28 @@ enum {
     HALF_SIGN_BIT = 0x8000
 };
 
-/* These work on the bits of a 16-bit float. Widening it on a GPU would lose the sign of a NaN, and
- * the next float32 would round back to where it began. Among floats of one sign, adding 1 to the
- * bits gives the next one away from zero. */
+#define HALF_BINARY(function, type, operation)                                                     \
+    SHARED_FUNCTION type##_stored scalar_##function##_##type(                                      \
+        type##_stored first, type##_stored second, unsigned *fault) {                              \
+        (void)fault;                                                                               \
+        return operation##_##type(first, second);                                                  \
+    }
+
+/* The last three work on the bits of a 16-bit float. Widening it on a GPU would lose the sign of a
+ * NaN, and the next float32 would round back to where it began. Among floats of one sign, adding 1
+ * to the bits gives the next one away from zero. */
 #define HALF_FUNCTIONS(type)                                                                       \
     FLOAT_FUNCTIONS(type, float, f)                                                                \
+    HALF_BINARY(add, type, sum)                                                                    \
+    HALF_BINARY(subtract, type, difference)                                                        \
+    HALF_BINARY(multiply, type, product)                                                           \
+    SHARED_FUNCTION type##_stored scalar_square_##type(type##_stored element, unsigned *fault) {   \
+        return scalar_multiply_##type(element, element, fault);                                    \
+    }                                                                                              \
+    UNARY(cube, type, type, (a * a * a))                                                           \
+    UNARY(fourth_power, type, type, (a * a) * (a * a))                                             \
+    UNARY(inverse_square, type, type, (1 / a) * (1 / a))                                           \
+    UNARY(tanh, type, type, tanh_for_16_bits(a))                                                   \
     SHARED_FUNCTION boolean_stored scalar_signbit_##type(type##_stored element, unsigned *fault) { \
         (void)fault;                                                                               \
         return (element & HALF_SIGN_BIT) != 0;                                                     \

@@ -63,19 +63,18 @@ static void find_strides(const struct run *run, struct map_argument source, int6
 static bool run_part(struct run *run, int index, struct error *error) {
     const struct compound_part *part = &run->compound->parts[index];
     const struct shape shape = shape_of(run, part);
-    struct map map = {0};
+    struct map_buffer copy;
     struct work work = {WORK_REDUCE, .reduce = part->reduce};
     if (part->map) {
-        map = *part->map;
-        map.shape = shape;
-        work = (struct work){WORK_MAP, .map = &map};
+        map_copy(&copy, part->map)->shape = shape;
+        work = (struct work){WORK_MAP, .map = &copy.map};
     }
     const void *inputs[MAP_MAX_INPUTS];
     for (int position = 0; position < part_source_count(part); position++) {
         const struct map_argument source = part->sources[position];
         inputs[position] = source.source == FROM_INPUT ? run->buffers->inputs[source.index]
                                                        : run->results[source.index];
-        find_strides(run, source, map.inputs[position].strides);
+        find_strides(run, source, copy.inputs[position].strides);
     }
     const size_t size = (size_t)shape_count(&shape) * dtype_size(part_dtype(part));
     run->results[index] = take_memory(size);

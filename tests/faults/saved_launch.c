@@ -13,10 +13,8 @@ struct saved_launch *save_launch(const struct work *work, const struct buffers *
     if (!saved)
         abort();
     saved->work = *work;
-    if (work_map(work)) {
-        saved->map = *work_map(work);
-        work_set_map(&saved->work, &saved->map);
-    }
+    if (work_map(work))
+        work_set_map(&saved->work, map_copy(&saved->map, work_map(work)));
     const void **inputs = (const void **)(saved->numbers + number_count);
     void **outputs = (void **)(inputs + buffers->input_count);
     for (size_t i = 0; i < number_count; i++)

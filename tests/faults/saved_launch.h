@@ -7,7 +7,7 @@ struct saved_launch {
     struct saved_launch *next; /* for its keeper to use */
     struct work work;
     struct buffers buffers;
-    struct map map;
+    struct map_buffer map;
     union element numbers[]; /* and then the addresses */
 };
 

@@ -59,25 +59,47 @@ static void assert_compiles(const struct map *map, const struct reduce *reduce) 
     assert_compiles_to(map, reduce, ARCHITECTURE, "\177ELF");
 }
 
-static struct map_argument add_step(struct map *map, struct map_step step) {
-    map->steps[map->step_count] = step;
+/* A test builds one map at a time, here. */
+static struct map_buffer built;
+static struct map *const map = &built.map;
+
+static void start_map(struct shape shape) {
+    map_copy(&built, &(struct map){.shape = shape, .constant_count = 2});
+}
+
+static struct map_argument add_input(struct map_input input) {
+    built.inputs[map->input_count] = input;
+    return (struct map_argument){FROM_INPUT, map->input_count++};
+}
+
+#define ADD_INPUT(dtype, ...) add_input((struct map_input){dtype, .strides = {__VA_ARGS__}})
+
+static struct map_argument add_step(struct map_step step) {
+    built.steps[map->step_count] = step;
     return (struct map_argument){FROM_STEP, map->step_count++};
 }
 
-static struct map dense_map(enum dtype dtype, int64_t count) {
-    return (struct map){
-        .shape = {1, {count}}, .input_count = 1, .inputs = {{dtype, {1}}}, .constant_count = 2};
+static void start_dense_map(enum dtype dtype, int64_t count) {
+    start_map((struct shape){1, {count}});
+    ADD_INPUT(dtype, 1);
 }
 
 /* replace(input, constant, constant), which every type has. */
-static struct map replacement(enum dtype dtype, int64_t count) {
-    struct map map = dense_map(dtype, count);
-    add_step(&map, (struct map_step){FUNCTION_REPLACE,
-                                     dtype,
-                                     dtype,
-                                     3,
-                                     {{FROM_INPUT, 0}, {FROM_CONSTANT, 0}, {FROM_CONSTANT, 1}}});
-    return map;
+static void build_replacement(enum dtype dtype, int64_t count) {
+    start_dense_map(dtype, count);
+    add_step((struct map_step){FUNCTION_REPLACE,
+                               dtype,
+                               dtype,
+                               3,
+                               {{FROM_INPUT, 0}, {FROM_CONSTANT, 0}, {FROM_CONSTANT, 1}}});
+}
+
+static struct map_argument add_up_inputs(void) {
+    const enum dtype dtype = map->inputs[0].dtype;
+    struct map_argument sum = {FROM_INPUT, 0};
+    for (int i = 1; i < map->input_count; i++)
+        sum = add_step((struct map_step){FUNCTION_ADD, dtype, dtype, 2, {sum, {FROM_INPUT, i}}});
+    return sum;
 }
 
 #define ZERO(type) (*(const type##_stored *)zeros)
@@ -119,9 +141,9 @@ static enum dtype result_dtype_of(const struct signature *signature) {
 static void test_every_function_of_every_type_compiles(void **state) {
     (void)state;
     for (enum dtype dtype = DTYPE_BOOL; dtype < DTYPE_END; dtype++) {
-        struct map map = dense_map(dtype, 1000);
+        start_dense_map(dtype, 1000);
         /* A wide input shortens the packets, and with them the time that this takes. */
-        map.inputs[map.input_count++] = (struct map_input){DTYPE_INT64, {1}};
+        ADD_INPUT(DTYPE_INT64, 1);
         struct map_argument value = {FROM_INPUT, 0}, condition = {FROM_CONSTANT, 1};
         for (const struct signature *it = signatures; it < signatures + COUNT_OF(signatures);
              it++) {
@@ -129,102 +151,162 @@ static void test_every_function_of_every_type_compiles(void **state) {
                 continue;
             const enum dtype result = result_dtype_of(it);
             const struct map_argument first = it->function == FUNCTION_WHERE ? condition : value;
-            value = add_step(
-                &map,
-                (struct map_step){
-                    it->function, dtype, result, it->arity, {first, value, {FROM_CONSTANT, 0}}});
+            value = add_step((struct map_step){
+                it->function, dtype, result, it->arity, {first, value, {FROM_CONSTANT, 0}}});
             if (result != dtype)
-                value = add_step(&map, (struct map_step){FUNCTION_CAST, result, dtype, 1, {value}});
-            if (map.step_count + 2 > MAP_MAX_STEPS) {
-                assert_compiles(&map, NULL);
-                map.step_count = 0;
+                value = add_step((struct map_step){FUNCTION_CAST, result, dtype, 1, {value}});
+            if (map->step_count + 2 > MAP_MAX_STEPS) {
+                assert_compiles(map, NULL);
+                map->step_count = 0;
                 value = (struct map_argument){FROM_INPUT, 0};
             }
         }
-        if (map.step_count > 0)
-            assert_compiles(&map, NULL);
+        if (map->step_count > 0)
+            assert_compiles(map, NULL);
     }
 }
 
 static void test_a_function_that_is_compiled_on_use_compiles_alone(void **state) {
     (void)state;
-    struct map map = dense_map(DTYPE_FLOAT16, 1000);
-    add_step(&map,
-             (struct map_step){FUNCTION_TAN, DTYPE_FLOAT16, DTYPE_FLOAT16, 1, {{FROM_INPUT, 0}}});
-    assert_true(map_is_compiled_on_use(&map));
-    assert_compiles_to(&map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
-    map.steps[0].function = FUNCTION_SIN;
-    assert_false(map_is_compiled_on_use(&map));
+    start_dense_map(DTYPE_FLOAT16, 1000);
+    add_step((struct map_step){FUNCTION_TAN, DTYPE_FLOAT16, DTYPE_FLOAT16, 1, {{FROM_INPUT, 0}}});
+    assert_true(map_is_compiled_on_use(map));
+    assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
+    built.steps[0].function = FUNCTION_SIN;
+    assert_false(map_is_compiled_on_use(map));
 }
 
 static void test_casts_from_and_to_every_type_compile(void **state) {
     (void)state;
-    struct map map = dense_map(DTYPE_END - 1, 1000);
+    start_dense_map(DTYPE_END - 1, 1000);
     struct map_argument value = {FROM_INPUT, 0};
     for (enum function function = FUNCTION_CAST; function <= FUNCTION_CONVERT; function++)
         for (enum dtype from = DTYPE_END - 1, to = DTYPE_BOOL; to < DTYPE_END; from = to++)
-            value = add_step(&map, (struct map_step){function, from, to, 1, {value}});
-    assert_compiles(&map, NULL);
+            value = add_step((struct map_step){function, from, to, 1, {value}});
+    assert_compiles(map, NULL);
 }
 
 static void test_every_layout_compiles(void **state) {
     (void)state;
-    struct map map = {.shape = {3, {5, 4, 6}},
-                      .input_count = 5,
-                      .inputs = {{DTYPE_INT32, {24, 6, 1}},
-                                 {DTYPE_INT32, {1, 0, 0}},
-                                 {DTYPE_INT32, {-24, -6, -1}},
-                                 {DTYPE_INT32, {1, 5, 20}},
-                                 {DTYPE_INT32, {0, 6, 1}}}};
-    struct map_argument sum = {FROM_INPUT, 0};
-    for (int i = 1; i < map.input_count; i++)
-        sum = add_step(
-            &map,
-            (struct map_step){FUNCTION_ADD, DTYPE_INT32, DTYPE_INT32, 2, {sum, {FROM_INPUT, i}}});
-    assert_compiles(&map, NULL);
-    assert_compiles(&map,
-                    &(struct reduce){REDUCE_MAX, DTYPE_INT32, DTYPE_INT32, {1, 120, 1}, 0, &map});
+    start_map((struct shape){3, {5, 4, 6}});
+    ADD_INPUT(DTYPE_INT64, 24, 6, 1);
+    ADD_INPUT(DTYPE_INT64, 1, 0, 0);
+    ADD_INPUT(DTYPE_INT64, -24, -6, -1);
+    ADD_INPUT(DTYPE_INT64, 1, 5, 20);
+    ADD_INPUT(DTYPE_INT64, 0, 6, INT32_MAX);
+    add_input((struct map_input){DTYPE_INT64, {6, 0, 1}, .is_positions = true});
+    add_up_inputs();
+    assert_compiles(map, NULL);
+    assert_compiles(map,
+                    &(struct reduce){REDUCE_MAX, DTYPE_INT64, DTYPE_INT64, {1, 120, 1}, 0, map});
 }
 
 /* Elements of 8 and 16 bytes that are read in packets, once for a packet, or one by one. */
 static void test_every_layout_of_complex_numbers_compiles(void **state) {
     (void)state;
     for (enum dtype dtype = DTYPE_COMPLEX64; dtype <= DTYPE_COMPLEX128; dtype++) {
-        struct map map = {.shape = {2, {64, 64}},
-                          .input_count = 3,
-                          .inputs = {{dtype, {64, 1}}, {dtype, {1, 0}}, {dtype, {1, -64}}}};
+        start_map((struct shape){2, {64, 64}});
+        ADD_INPUT(dtype, 64, 1);
+        ADD_INPUT(dtype, 1, 0);
+        ADD_INPUT(dtype, 1, -64);
         const struct map_argument chosen =
-            add_step(&map, (struct map_step){FUNCTION_REPLACE,
-                                             dtype,
-                                             dtype,
-                                             3,
-                                             {{FROM_INPUT, 0}, {FROM_INPUT, 1}, {FROM_INPUT, 2}}});
-        assert_true(map_is_compiled_on_use(&map));
-        assert_compiles_to(&map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
+            add_step((struct map_step){FUNCTION_REPLACE,
+                                       dtype,
+                                       dtype,
+                                       3,
+                                       {{FROM_INPUT, 0}, {FROM_INPUT, 1}, {FROM_INPUT, 2}}});
+        assert_true(map_is_compiled_on_use(map));
+        assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
         const enum dtype part = dtype_of_part(dtype);
-        add_step(&map, (struct map_step){FUNCTION_ABS, dtype, part, 1, {chosen}});
-        assert_compiles(&map, &(struct reduce){REDUCE_NORM_2, part, part, {1, 4096, 1}, 0, &map});
+        add_step((struct map_step){FUNCTION_ABS, dtype, part, 1, {chosen}});
+        assert_compiles(map, &(struct reduce){REDUCE_NORM_2, part, part, {1, 4096, 1}, 0, map});
+    }
+}
+
+static struct traversal traversal(void) {
+    return traversal_for_map(map, &aligned_buffers);
+}
+
+/* The sum of all the inputs but the first inside a box, and elsewhere the first. */
+static void build_stencil(struct shape shape, struct map_box box, int neighbours) {
+    start_map(shape);
+    built.boxes[map->box_count++] = box;
+    const struct map_argument frame = ADD_INPUT(DTYPE_FLOAT32, shape.dims[1], 1);
+    for (int i = 0; i < neighbours; i++)
+        add_input((struct map_input){DTYPE_FLOAT32, {shape.dims[1], 1}, .is_boxed = true});
+    add_step((struct map_step){
+        FUNCTION_WHERE, DTYPE_FLOAT32, DTYPE_FLOAT32, 3, {{FROM_BOX, 0}, add_up_inputs(), frame}});
+}
+
+static void test_boxes_and_views_compile_in_every_traversal(void **state) {
+    (void)state;
+    build_stencil((struct shape){2, {512, 512}}, (struct map_box){{1, 4}, {510, 504}}, 2);
+    assert_int_equal(traversal().packet_length, 4);
+    assert_compiles(map, NULL);
+    build_stencil((struct shape){2, {512, 512}}, (struct map_box){{1, 1}, {510, 510}}, 2);
+    assert_true(traversal().packet_length == 1 && traversal().tile_rows > 0);
+    assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
+    assert_compiles(
+        map, &(struct reduce){REDUCE_SUM, DTYPE_FLOAT32, DTYPE_FLOAT32, {1, 512 * 512, 1}, 0, map});
+    build_stencil((struct shape){2, {512, 50}}, (struct map_box){{1, 1}, {510, 48}}, 2);
+    map->writes_view = true;
+    map->output_strides[0] = 52, map->output_strides[1] = 1;
+    assert_true(traversal().packet_length == 1 && traversal().tile_rows == 0);
+    assert_compiles(map, NULL);
+}
+
+/* The compiler refuses a kernel that asks for too much shared memory. */
+static void test_tiles_of_many_inputs_fit_in_shared_memory(void **state) {
+    (void)state;
+    const enum dtype dtypes[] = {DTYPE_INT8, DTYPE_FLOAT16, DTYPE_FLOAT32, DTYPE_COMPLEX128};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        const int64_t rows = i % 2 ? 3 : 4096;
+        start_map((struct shape){2, {rows, 4096}});
+        map->is_tiled = true;
+        for (int input = 0; input < 10; input++)
+            ADD_INPUT(dtypes[i], 1, rows);
+        add_up_inputs();
+        assert_int_equal(traversal().inputs[0].access, ACCESS_TILED);
+        assert_int_not_equal(traversal().inputs[9].access, ACCESS_TILED);
+        assert_compiles(map, NULL);
+    }
+}
+
+/* With the most strides that a map may have, or with the most boxes. */
+static void test_the_largest_maps_fit_in_the_arguments(void **state) {
+    (void)state;
+    const int ranks[] = {MAX_RANK, BOX_MAX_RANK};
+    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
+        start_map((struct shape){ranks[i], {2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2}});
+        map->constant_count = MAP_MAX_CONSTANTS;
+        map->box_count = ranks[i] == BOX_MAX_RANK ? MAP_MAX_BOXES : 0;
+        while (map->input_count < MIN(MAP_MAX_INPUTS, MAP_MAX_STRIDES / ranks[i]))
+            ADD_INPUT(DTYPE_INT64, 1);
+        add_up_inputs();
+        struct fusion fusion;
+        fusion_prepare(&fusion, map, NULL, &aligned_buffers);
+        assert_true(fusion.argument_size + sizeof(struct reduce_pass) <= 4096);
     }
 }
 
 static void test_a_complex_constant_is_passed_whole(void **state) {
     (void)state;
-    const struct map map = replacement(DTYPE_COMPLEX128, 1000);
+    build_replacement(DTYPE_COMPLEX128, 1000);
     const union element numbers[] = {{.complex128 = {1, 2}}, {.complex128 = {3, 4}}};
     struct buffers buffers = aligned_buffers;
     buffers.numbers = numbers;
     struct fusion fusion;
-    fusion_prepare(&fusion, &map, NULL, &buffers);
-    assert_int_equal(fusion.packet_length, 1);
-    assert_memory_equal(fusion.arguments.constants, numbers, sizeof numbers);
+    fusion_prepare(&fusion, map, NULL, &buffers);
+    assert_int_equal(fusion.traversal.packet_length, 1);
+    assert_non_null(memmem(fusion.arguments, fusion.argument_size, numbers, sizeof numbers));
 }
 
 static void test_a_map_with_no_input_compiles(void **state) {
     (void)state;
-    struct map map = replacement(DTYPE_INT16, 1000);
-    map.input_count = 0;
-    map.steps[0].arguments[0] = (struct map_argument){FROM_CONSTANT, 0};
-    assert_compiles(&map, NULL);
+    build_replacement(DTYPE_INT16, 1000);
+    map->input_count = 0;
+    built.steps[0].arguments[0] = (struct map_argument){FROM_CONSTANT, 0};
+    assert_compiles(map, NULL);
 }
 
 static enum dtype result_of(enum reduction reduction, enum dtype dtype) {
@@ -248,38 +330,39 @@ static void test_every_reduction_compiles(void **state) {
             const enum dtype dtype = reduction == REDUCE_EXTREMES
                                          ? DTYPE_FLOAT32
                                          : dtypes[reduction % COUNT_OF(dtypes)][kind];
-            const struct map map = replacement(dtype, 4096);
+            build_replacement(dtype, 4096);
             const struct extent extent = extents[(reduction + kind) % COUNT_OF(extents)];
-            assert_compiles(&map, &(struct reduce){reduction, dtype, result_of(reduction, dtype),
-                                                   extent, 1, &map});
+            assert_compiles(map, &(struct reduce){reduction, dtype, result_of(reduction, dtype),
+                                                  extent, 1, map});
         }
     }
 }
 
 static void test_old_gpus_get_a_cubin_and_unknown_ones_ptx(void **state) {
     (void)state;
-    const struct map map = replacement(DTYPE_FLOAT16, 1000);
-    assert_compiles_to(&map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
-    assert_compiles_to(&map, NULL, 9990, "//");
+    build_replacement(DTYPE_FLOAT16, 1000);
+    assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
+    assert_compiles_to(map, NULL, 9990, "//");
 }
 
 /* An NVRTC that is older than the GPU gives PTX, so this leaves the kind of code open. */
 static void test_reductions_compile_for_a_t4_and_for_blackwell(void **state) {
     (void)state;
-    const struct map map = replacement(DTYPE_FLOAT16, 4096);
-    const struct reduce reduce = {REDUCE_ARGMAX, DTYPE_FLOAT16, DTYPE_INT64, {1, 4096, 1}, 1, &map};
-    assert_compiles_to(&map, &reduce, OLDEST_ARCHITECTURE, "");
-    assert_compiles_to(&map, &reduce, 120, "");
+    build_replacement(DTYPE_FLOAT16, 4096);
+    const struct reduce reduce = {REDUCE_ARGMAX, DTYPE_FLOAT16, DTYPE_INT64, {1, 4096, 1}, 1, map};
+    assert_compiles_to(map, &reduce, OLDEST_ARCHITECTURE, "");
+    assert_compiles_to(map, &reduce, 120, "");
 }
 
 static void test_constants_and_sizes_stay_out_of_the_source(void **state) {
     (void)state;
-    const struct map first = replacement(DTYPE_FLOAT32, 1000);
-    const struct map second = replacement(DTYPE_FLOAT32, 123456789);
     struct buffers other_numbers = aligned_buffers;
     other_numbers.numbers = (union element[]){{.float32 = 2.5F}, {.float32 = -1}};
-    char *sources[] = {source_of(&first, NULL, &aligned_buffers),
-                       source_of(&second, NULL, &other_numbers)};
+    char *sources[2];
+    build_replacement(DTYPE_FLOAT32, 1000);
+    sources[0] = source_of(map, NULL, &aligned_buffers);
+    build_replacement(DTYPE_FLOAT32, 123456789);
+    sources[1] = source_of(map, NULL, &other_numbers);
     assert_string_equal(sources[0], sources[1]);
     free(sources[0]);
     free(sources[1]);
@@ -288,13 +371,13 @@ static void test_constants_and_sizes_stay_out_of_the_source(void **state) {
 static void test_an_unaligned_input_is_not_loaded_in_packets(void **state) {
     (void)state;
     _Alignas(MAP_PACKET_BYTES) const float elements[2] = {0};
-    const struct map map = replacement(DTYPE_FLOAT32, 1000);
+    build_replacement(DTYPE_FLOAT32, 1000);
     for (int start = 0; start < 2; start++) {
         struct fusion fusion;
         struct buffers buffers = aligned_buffers;
         buffers.inputs = (const void *[]){&elements[start]};
-        fusion_prepare(&fusion, &map, NULL, &buffers);
-        assert_int_equal(fusion.arguments.inputs[0].access, start ? ACCESS_STRIDED : ACCESS_PACKED);
+        fusion_prepare(&fusion, map, NULL, &buffers);
+        assert_int_equal(fusion.traversal.packet_length, start ? 1 : 4);
     }
 }
 
@@ -313,6 +396,9 @@ int main(void) {
         cmocka_unit_test(test_casts_from_and_to_every_type_compile),
         cmocka_unit_test(test_every_layout_compiles),
         cmocka_unit_test(test_every_layout_of_complex_numbers_compiles),
+        cmocka_unit_test(test_boxes_and_views_compile_in_every_traversal),
+        cmocka_unit_test(test_tiles_of_many_inputs_fit_in_shared_memory),
+        cmocka_unit_test(test_the_largest_maps_fit_in_the_arguments),
         cmocka_unit_test(test_a_complex_constant_is_passed_whole),
         cmocka_unit_test(test_a_map_with_no_input_compiles),
         cmocka_unit_test(test_every_reduction_compiles),

@@ -135,8 +135,8 @@ static double worst_seconds_of_broadcast_sum(const struct card *card, enum funct
         .shape = {2, {side, side}},
         .input_count = 2,
         .step_count = 1,
-        .inputs = {{dtype, {1, 0}}, {dtype, {0, stride}}},
-        .steps = {{function, dtype, dtype, 2, {{FROM_INPUT, 0}, {FROM_INPUT, 1}}}},
+        .inputs = (struct map_input[]){{dtype, .strides = {1, 0}}, {dtype, .strides = {0, stride}}},
+        .steps = &(struct map_step){function, dtype, dtype, 2, {{FROM_INPUT, 0}, {FROM_INPUT, 1}}},
     };
     const struct work work = {
         WORK_REDUCE, .reduce = {REDUCE_SUM, dtype, dtype, {1, side * side, 1}, .source = &map}};

@@ -68,8 +68,9 @@ static const struct map negation = {
     .shape = {1, {COUNT}},
     .input_count = 1,
     .step_count = 1,
-    .inputs = {{DTYPE_INT8, {1}}},
-    .steps = {{FUNCTION_NEGATIVE, DTYPE_INT8, DTYPE_INT8, 1, {{FROM_INPUT, 0}}}},
+    .inputs = &(const struct map_input){.dtype = DTYPE_INT8, .strides = {1}},
+    .steps =
+        &(const struct map_step){FUNCTION_NEGATIVE, DTYPE_INT8, DTYPE_INT8, 1, {{FROM_INPUT, 0}}},
 };
 
 static void test_maps(void **state) {

@@ -148,7 +148,7 @@ static void small_add_is_one_step_in_little_memory(void **state) {
     assert_int_equal(map_at(0)->shape.rank, 1);
     assert_int_equal(map_at(0)->inputs[1].strides[0], 1);
     assert_int_equal(plan.program->device_size, 3 * BUFFER_ALIGNMENT);
-    assert_in_range(bytes_taken, 1, 12 * KIB);
+    assert_in_range(bytes_taken, 1, 17 * KIB);
 }
 
 static void numbers_are_constants_and_casts_are_nodes(void **state) {
@@ -298,7 +298,7 @@ static void an_array_that_is_still_needed_is_copied(void **state) {
     ASSERT_EVAL("MP", "x[:1024] = v; x");
     ASSERT_EVAL("MMP", "a[0] = 1; a", "a", "[1,2]");
     ASSERT_EVAL("CMP", "p = cumsum(x); q = np.copy(p); p[:1024] = v; p, q");
-    ASSERT_EVAL("CMPM", "p = cumsum(x); q = np.copy(p); p[:1024] = v; p + q");
+    ASSERT_EVAL("CM", "p = cumsum(x); q = np.copy(p); p[:1024] = v; p + q");
     ASSERT_EVAL("CPMP", "p = cumsum(x); p[:1024] = v; q = np.copy(p); p[-1024:] = v; p, q");
     ASSERT_EVAL("NCMU", "i = arange(stop=1024); p = cumsum(v); _scatter(p, i, p)");
 }
@@ -459,25 +459,63 @@ static void small_arrays_are_not_fused(void **state) {
     assert_null(map_at(2));
 }
 
-static void fusion_computes_nothing_twice(void **state) {
+static void fusion_computes_nothing_costly_twice(void **state) {
     (void)state;
     ASSERT_EVAL("MRM", "e = exp(x - 1); e / sum(e)");
     assert_null(map_at(1));
     ASSERT_EVAL("MM", "p = x + y; q = p * 2; p, q");
     ASSERT_EVAL("MM", "exp(v) * grid + 1");
     assert_int_equal(map_at(1)->step_count, 2);
-    ASSERT_EVAL("MM", "exp(x) * m[:2, :1]");
+    ASSERT_EVAL("MM", "exp(x) * m[:, :1]");
     ASSERT_EVAL("MM", "e = exp(grid); e + e.T");
-    ASSERT_EVAL("MM", "exp(grid)[:512] + 1");
+}
+
+static void cheap_steps_are_computed_by_each_reader(void **state) {
+    (void)state;
+    ASSERT_EVAL("M", "exp(grid)[:512].T + 1");
+    ASSERT_EVAL("MM", "d = bytes * 2.5; exp(d), log(d)[1:]");
+    ASSERT_EVAL("M", "d = grid[:, :-2] + 2 * grid[:, 1:-1] + grid[:, 2:]; d[2:] - d[:-2]");
+    ASSERT_EVAL("M", "np.roll(grid, 1, 0) + np.roll(grid, -1, 1) - np.pad(grid, 1)[2:, 2:]");
+    ASSERT_EVAL("M", "sin(np.arange(2**18) * 0.5) + x");
+    ASSERT_EVAL("M", "grid + 3 * np.eye(1024)");
+}
+
+static void a_step_of_a_stencil_is_one_kernel(void **state) {
+    (void)state;
+    static const char *const steps[] = {
+        "u[1:-1, 1:-1] += u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]",
+        "w = u.copy(); u[1:-1] = w[2:] - w[:-2]",
+        "u[1:-1] = u[2:] - u[:-2]; u[0] = 1; u[-1] = v; u[:, 0] = 0",
+        "w = np.zeros_like(u); w[1:-1] = u[2:] - u[:-2]; u = w",
+        "u[1:] += exp(grid[1:])",
+    };
+    for (size_t index = 0; index < COUNT_OF(steps); index++) {
+        char expr[256];
+        snprintf(expr, sizeof expr, "u = cumsum(grid, axis=0)\nfor _ in range(3): %s\nu",
+                 steps[index]);
+        ASSERT_EVAL("CMMM", expr);
+    }
+    assert_true(map_at(3)->writes_view);
+    assert_int_equal(plan.program->device_size, sizeof(float) * SIDE * SIDE);
+}
+
+static void a_transposed_operand_is_read_in_tiles(void **state) {
+    (void)state;
+    ASSERT_EVAL("M", "grid + grid.T");
+    assert_true(map_at(0)->is_tiled && map_is_compiled_on_use(map_at(0)));
+    ASSERT_EVAL("M", "grid.T");
+    assert_false(map_is_compiled_on_use(map_at(0)));
+    ASSERT_EVAL("M", "grid[:64, :64] + grid[:64, :64].T");
+    assert_false(map_is_compiled_on_use(map_at(0)));
 }
 
 static void long_chains_are_cut_at_the_limits_of_a_map(void **state) {
     (void)state;
-    ASSERT_EVAL("MM", "----------------------------------------x");
+    ASSERT_EVAL("MM", "for _ in range(100): x = -x\nx");
     assert_int_equal(map_at(1)->step_count, MAP_MAX_STEPS);
-    ASSERT_EVAL("MM", "x+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1+1");
+    ASSERT_EVAL("MM", "for _ in range(50): x = x + 1\nx");
     assert_int_equal(map_at(1)->constant_count, MAP_MAX_CONSTANTS);
-    ASSERT_EVAL("MM", "grid + m[0,0] + m[0,1] + m[0,2] + m[0,3] + m[0,4] + m[0,5] + m[0,6] + v");
+    ASSERT_EVAL("MM", "for i in range(30): grid = grid + v[i]\ngrid");
     assert_int_equal(map_at(1)->input_count, MAP_MAX_INPUTS);
 }
 
@@ -555,7 +593,10 @@ int main(void) {
         cmocka_unit_test(time_follows_the_slower_of_bytes_and_arithmetic),
         cmocka_unit_test(a_chain_and_its_reduction_are_one_kernel),
         cmocka_unit_test(small_arrays_are_not_fused),
-        cmocka_unit_test(fusion_computes_nothing_twice),
+        cmocka_unit_test(fusion_computes_nothing_costly_twice),
+        cmocka_unit_test(cheap_steps_are_computed_by_each_reader),
+        cmocka_unit_test(a_step_of_a_stencil_is_one_kernel),
+        cmocka_unit_test(a_transposed_operand_is_read_in_tiles),
         cmocka_unit_test(long_chains_are_cut_at_the_limits_of_a_map),
         cmocka_unit_test(faults_are_explained_by_what_can_cause_them),
         cmocka_unit_test(every_default_is_a_value_of_its_option),

@@ -94,7 +94,7 @@ static const struct map *joinable_map(const struct plan *plan) {
         return NULL;
     for (int i = 0; i < map->input_count; i++)
         if (program->slots[inputs[i].slot].kind != SLOT_SENT || inputs[i].offset != 0 ||
-            (map->inputs[i].strides[0] != 1 && map->shape.dims[0] > 1))
+            map->inputs[i].strides[0] != 1)
             return NULL;
     return map;
 }
@@ -126,8 +126,6 @@ static void make_joined_program(struct joined *joined, const struct program *fir
     joined->map = *first->launches[0].work.map;
     joined->map.shape.dims[0] = (int64_t)total;
     const int input_count = joined->map.input_count;
-    for (int i = 0; i < input_count; i++)
-        joined->map.inputs[i].strides[0] = 1;
     for (int i = 0; i <= input_count; i++)
         joined->places[i] = (struct place){.slot = i};
     joined->places[input_count + 1] = (struct place){.slot = NO_SLOT}; /* a map has no workspace */

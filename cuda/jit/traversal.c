@@ -1,0 +1,188 @@
+/* There are three ways through a map:
+ * - In packets of 16 bytes, if the large arrays are aligned for that. It takes the fewest
+ *   instructions.
+ * - By single elements, with neighbouring threads on neighbouring elements. A warp's loads are then
+ *   as compact as they can be, wherever a slice starts and however long its rows are.
+ * - By single elements in tiles. A transposed input can then pass through shared memory, and a
+ *   stencil finds the rows above and below in the SM's cache. */
+#include "cuda/jit/traversal.h"
+
+#include <string.h>
+
+#include "base/common.h"
+#include "cuda/reduce/pass.h"
+
+enum {
+    BYTES_IN_FLIGHT = 32, /* what each thread must be loading at once to keep memory busy */
+    MAX_UNROLLED = 256,   /* steps and loads in a thread's code, which all take time to compile */
+    STENCIL_TILE_ROWS = 8,
+    STENCIL_TILE_COLUMNS = 128,
+    SMALL_TILE_AREA = 1024,
+    LARGE_TILE_AREA = 4096,
+    /* What a tile's inputs may take for each position. With their padding, the smallest tiles then
+     * fit in the 48 KiB of shared memory that any kernel may have. */
+    MAX_TILED_BYTES = 32,
+    NARROW_LIMIT = INT32_MAX - (1 << 16) /* the last block reaches a little past the end */
+};
+
+uintptr_t input_base(const struct map *map, const struct buffers *buffers, int index) {
+    const struct map_input *input = &map->inputs[index];
+    const int64_t origin = input_origin(map, index);
+    if (input->is_positions)
+        return (uintptr_t)(input->first_position + origin);
+    return (uintptr_t)buffers->inputs[index] + (uintptr_t)origin * dtype_size(input->dtype);
+}
+
+static bool offsets_are_narrow(const struct shape *shape, const int64_t *strides) {
+    double span = 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        span += (double)(shape->dims[axis] - 1) * (double)llabs(strides[axis]);
+    return span < NARROW_LIMIT;
+}
+
+static bool is_narrow(const struct map *map) {
+    for (int index = 0; index < map->input_count; index++)
+        if (!offsets_are_narrow(&map->shape, map->inputs[index].strides))
+            return false;
+    return shape_count(&map->shape) < NARROW_LIMIT &&
+           offsets_are_narrow(&map->shape, map->output_strides);
+}
+
+static bool boxes_hold_packets(const struct map *map, int packet_length) {
+    const int last = map->shape.rank - 1;
+    for (const struct map_box *box = map->boxes; box < map->boxes + map->box_count; box++)
+        if ((map->shape.dims[last] | box->start[last] | box->length[last]) % packet_length != 0)
+            return false;
+    return true;
+}
+
+static int walk_of(const struct map *map, int index) {
+    const size_t size = (size_t)map->shape.rank * sizeof(int64_t);
+    int first = 0;
+    while (memcmp(map->inputs[first].strides, map->inputs[index].strides, size) != 0)
+        first++;
+    return first;
+}
+
+static struct traversal in_packets(const struct map *map, const struct buffers *buffers,
+                                   int packet_length) {
+    struct traversal traversal = {is_narrow(map), packet_length, .packet_count = 1,
+                                  .boxes_hold_packets = boxes_hold_packets(map, packet_length)};
+    for (int index = 0; index < map->input_count; index++) {
+        const struct map_input *input = &map->inputs[index];
+        struct map_operand operand;
+        operand_set_array(&operand, &map->shape, input->strides,
+                          (const void *)input_base(map, buffers, index), dtype_size(input->dtype),
+                          packet_length);
+        if (input->is_positions)
+            operand.access = ACCESS_POSITIONS;
+        else if (packet_length == 1 || (input->is_boxed && !traversal.boxes_hold_packets))
+            operand.access = ACCESS_SCATTERED;
+        const bool is_dense = operand.step == 1 && operand.jump_count == 0;
+        traversal.inputs[index] =
+            (struct traversed_input){operand.access, is_dense ? DENSE_WALK : walk_of(map, index)};
+    }
+    return traversal;
+}
+
+struct traversal traversal_for_reduction(const struct map *map, const struct buffers *buffers) {
+    return in_packets(map, buffers, RUN_LENGTH);
+}
+
+/* Such an input comes from a cache, or from nowhere. */
+static bool is_small(const struct map *map, int index) {
+    for (int axis = 0; axis < map->shape.rank; axis++)
+        if (map->inputs[index].strides[axis] == 0)
+            return true;
+    return map->inputs[index].is_positions;
+}
+
+static bool packets_suit(const struct map *map, const struct buffers *buffers,
+                         const struct traversal *traversal) {
+    for (int index = 0; index < map->input_count; index++)
+        if (traversal->inputs[index].access != ACCESS_PACKED && !is_small(map, index))
+            return false;
+    struct map_operand output = {.access = ACCESS_PACKED};
+    if (map->writes_view)
+        operand_set_array(&output, &map->shape, map->output_strides, buffers->outputs[0],
+                          dtype_size(map_result_dtype(map)), traversal->packet_length);
+    return traversal->packet_length > 1 && traversal->boxes_hold_packets &&
+           output.access == ACCESS_PACKED;
+}
+
+/* `most` is a power of two, as the result is. Unaligned inputs with the same strides are likely to
+ * be shifted views of one array, whose bytes come from memory only once. */
+static int count_packets(const struct map *map, const struct traversal *traversal, int most) {
+    const int packet_length = traversal->packet_length;
+    size_t bytes = 0;
+    for (int index = 0; index < map->input_count; index++)
+        if (!is_small(map, index) && traversal->inputs[index].access != ACCESS_TILED &&
+            (packet_length > 1 || walk_of(map, index) == index))
+            bytes += dtype_size(map->inputs[index].dtype) * (size_t)packet_length;
+    const int code = (map->step_count + map->input_count) * packet_length;
+    int count = 1;
+    while (count < most && count * bytes < BYTES_IN_FLIGHT && 2 * count * code <= MAX_UNROLLED)
+        count *= 2;
+    return count;
+}
+
+/* The least power of two that covers `length`, between two others. */
+static int side_for(int64_t length, int least, int most) {
+    int side = least;
+    while (side < most && side < length)
+        side *= 2;
+    return side;
+}
+
+static void transpose_in_tiles(struct traversal *traversal, const struct map *map) {
+    size_t bytes = 0, padded_bytes = 0;
+    for (int index = 0; index < map->input_count; index++) {
+        const size_t size = dtype_size(map->inputs[index].dtype);
+        if (!input_is_transposed(map, index, map->tile_axis) ||
+            padded_bytes + MAX(size, 4) > MAX_TILED_BYTES)
+            continue;
+        traversal->inputs[index].access = ACCESS_TILED;
+        bytes += size;
+        padded_bytes += MAX(size, 4);
+    }
+    const int area = bytes <= 4   ? LARGE_TILE_AREA
+                     : bytes <= 8 ? LARGE_TILE_AREA / 2
+                                  : SMALL_TILE_AREA;
+    const int64_t *dims = map->shape.dims;
+    const int rows = side_for(dims[map->tile_axis], 4, area == LARGE_TILE_AREA ? 64 : 32);
+    traversal->tile_axis = map->tile_axis;
+    traversal->tile_rows = rows;
+    traversal->tile_columns =
+        side_for(dims[map->shape.rank - 1], SMALL_TILE_AREA / rows, area / rows);
+}
+
+static size_t widest_size(const struct map *map) {
+    size_t widest = dtype_size(map_result_dtype(map));
+    for (int index = 0; index < map->input_count; index++)
+        widest = MAX(widest, dtype_size(map->inputs[index].dtype));
+    return widest;
+}
+
+struct traversal traversal_for_map(const struct map *map, const struct buffers *buffers) {
+    struct traversal traversal = in_packets(map, buffers, MAP_PACKET_BYTES / (int)widest_size(map));
+    if (!map->is_tiled && packets_suit(map, buffers, &traversal)) {
+        traversal.packet_count = count_packets(map, &traversal, 2);
+        return traversal;
+    }
+
+    traversal = in_packets(map, buffers, 1);
+    const int last = map->shape.rank - 1;
+    if (map->is_tiled) {
+        transpose_in_tiles(&traversal, map);
+    } else if (last > 0 && map->shape.dims[last - 1] >= 4 * STENCIL_TILE_ROWS &&
+               map->shape.dims[last] >= 3 * STENCIL_TILE_COLUMNS) { /* so most tiles are full */
+        traversal.tile_axis = last - 1;
+        traversal.tile_rows = STENCIL_TILE_ROWS;
+        traversal.tile_columns = STENCIL_TILE_COLUMNS;
+    }
+    const int in_tile = traversal.tile_rows * traversal.tile_columns / MAP_THREADS;
+    traversal.packet_count = count_packets(map, &traversal, in_tile ? MIN(in_tile, 8) : 8);
+    for (int index = 0; in_tile && index < map->input_count; index++)
+        traversal.inputs[index].walk = walk_of(map, index); /* a tile has no positions in order */
+    return traversal;
+}
