@@ -11,6 +11,8 @@ ops_sources = files(
   'plan/fusion/axes.c', 'plan/fusion/cheap.c', 'plan/fusion/compose.c', 'plan/fusion/views.c',
   'registry/describe.c', 'registry/known_names.c', 'registry/option_table.c', 'registry/options.c',
   'registry/primitives.c', 'registry/registry.c', 'registry/signature.c', 'registry/spelling.c',
+  'replay/guard.c', 'replay/key.c', 'replay/observer.c', 'replay/recorder.c',
+  'replay/recording_cache.c', 'replay/replay.c',
   'rules/compare.c', 'rules/complex.c', 'rules/counting.c', 'rules/create.c', 'rules/elementwise.c',
   'rules/fft.c', 'rules/layout.c', 'rules/linalg.c', 'rules/list_types.c', 'rules/masks.c',
   'rules/matmul.c', 'rules/matmul_mixed.c', 'rules/norm.c', 'rules/order_statistics.c',

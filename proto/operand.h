@@ -26,7 +26,7 @@ struct reading {
 };
 
 struct operand {
-    enum {
+    enum operand_kind {
         OPERAND_ARRAY,
         OPERAND_NUMBER,
         OPERAND_STORED

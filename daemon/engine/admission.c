@@ -16,7 +16,8 @@ enum {
 };
 
 static double estimated_seconds(const struct plan *plan) {
-    return plan->program->seconds * ((double)plan->options.repeat + 1);
+    return plan->program->seconds * ((double)plan->options.repeat + 1) *
+           (double)MAX(plan->rounds.count, 1);
 }
 
 static bool check_time(struct job *job, double seconds) {

@@ -145,8 +145,14 @@ void job_end_run(struct job *job) {
     }
 }
 
+static struct job_services services_of(struct job *job) {
+    return (struct job_services){&job->engine->planner, &job->catalog, &job->carrier};
+}
+
 static bool plan_op(struct job *job) {
-    const struct job_services services = {&job->engine->planner, &job->catalog, &job->carrier};
+    if (job->plan.replay)
+        return plan_continue(&job->plan);
+    const struct job_services services = services_of(job);
     const struct op *op = job_op_to_plan(job);
     return op && plan_request(&job->plan, op, &job->request, &services, &job->context);
 }
@@ -171,18 +177,27 @@ static void plan_on_worker(struct task *task) {
     plan_and_admit(take_on_worker(task));
 }
 
-/* An array whose header could not be read is tried again by the job that names it. */
-static bool is_slow_to_plan(const struct job *job) {
+/* Opens the replay, if the job is an eval that has been recorded. */
+static bool find_replay(struct job *job) {
+    const struct job_services services = services_of(job);
+    return job->op && job->op->family == FAMILY_EXPRESSION && job->op != op_function &&
+           plan_replay(&job->plan, job->op, &job->request, &services, &job->context);
+}
+
+/* An array whose header could not be read is tried again by the job that names it. A long program
+ * is slow to compile, unless it can be replayed. */
+static bool prepare_to_plan_on_loop(struct job *job) {
+    if (job->engine->store.unread_count > 0 || job_has_shared_operands(job))
+        return false;
     const struct field *expression = request_find(&job->request, "expr");
-    return (expression && expression->text.size > LOOP_EXPRESSION_SIZE) ||
-           job->engine->store.unread_count > 0 || job_has_shared_operands(job);
+    return !expression || expression->text.size <= LOOP_EXPRESSION_SIZE || find_replay(job);
 }
 
 static void prepare(struct job *job) {
     const bool on_loop = !job->context.parallel;
     if (!job_is_wanted(job) || !job->transport->decode(job))
         job_end_run(job);
-    else if (on_loop && is_slow_to_plan(job))
+    else if (on_loop && !prepare_to_plan_on_loop(job))
         workers_post(&job->engine->cpu_workers, &job->task, plan_on_worker);
     else
         plan_and_admit(job);

@@ -1,9 +1,11 @@
 #include "daemon/engine/planner.h"
 
 #include "daemon/common/log.h"
+#include "ops/replay/recording_cache.h"
 
 /* Enough for thousands of short programs, or a few of the longest, fused and unfused. */
 #define PROGRAM_CACHE_SIZE (64 * MIB)
+#define RECORDING_CACHE_SIZE (32 * MIB)
 
 enum {
     IDLE_KERNELS = 1024, /* besides those of the cached programs */
@@ -41,10 +43,13 @@ bool planner_open(struct engine *engine, struct error *error) {
     planner->waits_for_fusion = engine->config->waits_for_compiler;
     planner->fits = fits;
     return (planner->cache = program_cache_open(PROGRAM_CACHE_SIZE, error)) &&
+           (planner->recordings = recording_cache_open(RECORDING_CACHE_SIZE, error)) &&
            (!engine->backend->compiler || (planner->kernels = open_kernels(engine, error)));
 }
 
 void planner_close(struct engine *engine) {
+    if (engine->planner.recordings)
+        recording_cache_close(engine->planner.recordings);
     if (engine->planner.cache)
         program_cache_close(engine->planner.cache);
     if (engine->planner.kernels)

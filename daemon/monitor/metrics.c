@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "ops/language/compiler/compiler.h"
+#include "ops/language/loops/repeat.h"
+#include "ops/replay/recording_cache.h"
 
 /* The first rows count requests with no op, by their enum function_action, and the next counts
  * deletes. Each op's row follows, by its index. */
@@ -175,6 +177,11 @@ static void print_engine(FILE *file, struct engine *engine) {
                   compile_count());
     print_counter(file, "plans_made_total", "Jobs and stages whose plan was not in the cache.",
                   program_cache_misses(engine->planner.cache));
+    print_counter(file, "replays_total", "Programs and function calls that were not traced again.",
+                  recording_cache_uses(engine->planner.recordings));
+    print_counter(file, "untraced_iterations_total",
+                  "Iterations of loops that repeated earlier ones, and were not traced.",
+                  loop_skipped_count());
     print_kernels(file, engine->planner.kernels);
     print_graphs(file, engine);
 }

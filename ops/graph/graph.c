@@ -1,6 +1,8 @@
 /* Adds values and nodes to a graph. */
 #include "ops/graph/graph.h"
 
+#include <sys/random.h>
+
 #define GRAPH_NEW(graph, type) ARENA_NEW((graph)->context->arena, type, 1, (graph)->context->error)
 
 struct value *graph_view(struct graph *graph, const struct value *value) {
@@ -169,6 +171,14 @@ const struct value *graph_permute(struct graph *graph, const struct value *value
     if (view)
         value_permute(view, order);
     return view;
+}
+
+bool graph_draw_seed(struct graph *graph, uint64_t *seed) {
+    if (getrandom(seed, sizeof *seed, 0) != sizeof *seed)
+        return fail(graph->context->error, ERROR_INTERNAL, "getrandom: %m");
+    *seed >>= 11;
+    graph->drew_seed = true;
+    return true;
 }
 
 /* A node comes after those that it reads from, so one pass from the last finds them all. */

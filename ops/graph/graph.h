@@ -50,7 +50,7 @@ enum origin {
  * computed. */
 struct storage {
     size_t size;
-    const void *sent;
+    const void *sent; /* rules never read it: a recording of the graph is replayed on other data */
     void *stored;
     struct carried *carried;
     struct node *writer;           /* the last, if several each fill a part */
@@ -139,6 +139,12 @@ struct graph {
     bool noted_widening;
     double matmul_flops;
     int block_count; /* of the large products of mixed types */
+
+    /* What else, besides types and shapes, has decided its nodes. A graph that depends on such
+     * things cannot simply be run again in place of tracing. */
+    bool drew_seed;
+    bool read_values;             /* of an array that was sent, stored or computed */
+    struct rereading *rereadings; /* see ops/graph/lists.h */
 };
 
 /* For `return refuse(...)` where a value is due. */
@@ -196,6 +202,10 @@ const struct value *graph_reshape(struct graph *graph, const struct value *value
                                   const struct shape *shape);
 
 const struct value *graph_permute(struct graph *graph, const struct value *value, const int *order);
+
+/* A random seed of 53 bits, so that a client whose numbers are all doubles can send it back. This
+ * is the only chance that tracing may use. */
+bool graph_draw_seed(struct graph *graph, uint64_t *seed);
 
 /* Marks the nodes and the storages that these outputs depend on. The rest are never computed. */
 void graph_mark_needed(struct graph *graph, const struct named_value *outputs, int count);

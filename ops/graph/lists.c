@@ -6,7 +6,8 @@
 
 /* The first reading. */
 
-bool list_read(struct request_list *list, struct operand *operand, const struct context *context) {
+bool list_read(struct request_list *list, const struct context *context) {
+    struct operand *operand = &list->operand;
     struct error error = {0};
     struct context attempt = *context;
     attempt.error = &error;
@@ -28,17 +29,6 @@ bool list_read(struct request_list *list, struct operand *operand, const struct 
     return true;
 }
 
-bool list_attach(struct graph *graph, const struct request_list *list, const struct value *value) {
-    struct request_list *kept =
-        ARENA_NEW(graph->context->arena, struct request_list, 1, graph->context->error);
-    if (!kept)
-        return false;
-    *kept = *list;
-    kept->value = value;
-    value->storage->list = kept;
-    return true;
-}
-
 bool list_check_rounding(const struct request_list *list, struct error *error) {
     if (!list || !list->rounding)
         return true;
@@ -55,8 +45,8 @@ struct readings {
 };
 
 /* A quick test, which spares a list of fractions the time and memory of being read again. */
-static bool has_fraction(const struct value *list) {
-    const double *numbers = list->storage->sent;
+static bool has_fraction(const struct array *list) {
+    const double *numbers = list->data;
     const int64_t count = list->dtype == DTYPE_FLOAT64 ? shape_count(&list->shape) : 0;
     for (int64_t index = 0; index < count; index++)
         if (numbers[index] != trunc(numbers[index]))
@@ -86,7 +76,7 @@ static bool check_float_type(const struct request_list *list, const struct array
         const wide_integer integer = integers->dtype == DTYPE_INT64
                                          ? (wide_integer)((const int64_t *)integers->data)[index]
                                          : (wide_integer)((const uint64_t *)integers->data)[index];
-        if (!check_float_holds(list->reading.operand, integer, list->value->dtype, error))
+        if (!check_float_holds(list->reading.operand, integer, list->operand.array.dtype, error))
             return false;
     }
     return true;
@@ -97,12 +87,14 @@ static struct storage *add_storage(struct graph *graph, enum dtype dtype, int64_
     return value ? value->storage : NULL;
 }
 
-static bool read_text_as(struct graph *graph, const struct request_list *list, enum dtype dtype,
-                         struct storage **result) {
-    if (dtype_kind(dtype) == KIND_FLOAT ? list->rounding != NULL : has_fraction(list->value))
+bool list_read_again(const struct request_list *list, enum dtype dtype, const void **data,
+                     const struct context *context) {
+    const struct array *first = &list->operand.array;
+    *data = NULL;
+    if (dtype_kind(dtype) == KIND_FLOAT ? list->rounding != NULL : has_fraction(first))
         return true;
     struct error error = {0};
-    struct context attempt = *graph->context;
+    struct context attempt = *context;
     attempt.error = &error;
     attempt.notes = &(struct notes){0}; /* the first reading has made them */
     struct reading reading = list->reading;
@@ -111,18 +103,31 @@ static bool read_text_as(struct graph *graph, const struct request_list *list, e
     struct operand operand;
     if (!field_as_operand(list->field, &reading, &operand, &attempt)) {
         if (error.code != ERROR_BAD_VALUE)
-            *graph->context->error = error;
+            *context->error = error;
         return error.code == ERROR_BAD_VALUE;
     }
     /* Views of the first reading will be laid over this one. */
-    if (!shape_equal(&operand.array.shape, &list->value->shape))
+    if (!shape_equal(&operand.array.shape, &first->shape))
         return true;
-    if (list->value->storage->origin == ORIGIN_FLOAT_LIST &&
-        !check_float_type(list, &operand.array, graph->context->error))
+    *data = operand.array.data;
+    return list->operand.untyped || check_float_type(list, &operand.array, context->error);
+}
+
+static bool read_text_as(struct graph *graph, const struct request_list *list, enum dtype dtype,
+                         struct storage **result) {
+    const struct context *context = graph->context;
+    struct rereading *again = ARENA_NEW(context->arena, struct rereading, 1, context->error);
+    if (!again)
         return false;
-    *result = add_storage(graph, dtype, shape_count(&operand.array.shape));
+    *again = (struct rereading){.next = graph->rereadings, .list = list, .dtype = dtype};
+    graph->rereadings = again;
+    if (!list_read_again(list, dtype, &again->data, context))
+        return false;
+    if (!again->data)
+        return true;
+    *result = add_storage(graph, dtype, shape_count(&list->operand.array.shape));
     if (*result)
-        (*result)->sent = operand.array.data;
+        (*result)->sent = again->data;
     return *result != NULL;
 }
 

@@ -6,26 +6,38 @@
 #include "ops/graph/graph.h"
 #include "proto/request.h"
 
-/* A list or a table that was read as a float type. */
+/* A field that was read from its text: a list or a table, or else a number or a name. */
 struct request_list {
+    struct request_list *next;
     const struct field *field;
     struct reading reading;
-    const struct value *value; /* as it was first read */
+    struct operand operand; /* as it was first read */
     /* Set if float64 rounded one of its integers, which is an error if that reading is used. */
     const struct error *rounding;
 };
 
-/* Whether it is such a list, or was made from them by moving elements. */
+/* An attempt to read a list as another type. A graph keeps a list of them, since whether one
+ * succeeds depends on the values. */
+struct rereading {
+    struct rereading *next;
+    const struct request_list *list;
+    enum dtype dtype;
+    const void *data; /* NULL if the values do not fit */
+};
+
+/* Whether it is a list that was read as a float type, or was made by moving the elements of such.
+ */
 static inline bool value_is_list(const struct value *value) {
     return value_origin(value) == ORIGIN_UNTYPED_LIST || value_origin(value) == ORIGIN_FLOAT_LIST;
 }
 
 /* As field_as_operand, but an integer that float64 rounds is not an error yet: it is put in
  * `list->rounding`. Needs `field` and `reading` set and the rest zeroed. */
-bool list_read(struct request_list *list, struct operand *operand, const struct context *context);
+bool list_read(struct request_list *list, const struct context *context);
 
-/* Records that `value` holds what list_read gave. The graph keeps a copy of `list`. */
-bool list_attach(struct graph *graph, const struct request_list *list, const struct value *value);
+/* The list's values as another type, as list_read_as describes. */
+bool list_read_again(const struct request_list *list, enum dtype dtype, const void **data,
+                     const struct context *context);
 
 /* For a list that the job uses as it was first read: fails if float64 rounded one of its integers.
  * `list` may be NULL. */

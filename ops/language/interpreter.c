@@ -9,6 +9,7 @@
 #include "ops/language/execution/execute.h"
 #include "ops/language/execution/names.h"
 #include "ops/language/library.h"
+#include "ops/language/loops/repeat.h"
 #include "ops/language/runtime/collector.h"
 #include "ops/language/runtime/containers.h"
 #include "ops/language/runtime/dict.h"
@@ -37,6 +38,7 @@ struct interpreter {
         RUNNING
     } pass;
     int first_note;
+    struct loop_watch loop;
 };
 
 static bool reads_name(const void *code_argument, const char *name) {
@@ -134,6 +136,7 @@ static bool start(struct interpreter *interpreter) {
     machine->steps = machine->call_depth = 0;
     machine->entered = NULL;
     machine->saved = NULL;
+    machine->watched = NULL;
     machine->result = NONE;
     machine->is_dry_run = false;
     stage_begin(machine);
@@ -205,6 +208,10 @@ enum progress interpreter_continue(struct interpreter *interpreter, bool brief,
     if (stop == STOP_FAILED)
         return PROGRESS_FAILED;
     return stop == STOP_OUT_OF_STEPS ? PROGRESS_PAUSED : end_stage(interpreter, stop, stage);
+}
+
+bool interpreter_repeat_stage(struct interpreter *interpreter, struct plan *plan) {
+    return loop_repeat_stage(&interpreter->loop, &interpreter->machine, plan);
 }
 
 size_t interpreter_carried_size(const struct interpreter *interpreter) {

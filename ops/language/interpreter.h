@@ -11,6 +11,7 @@
 #include "ops/plan/arguments.h"
 
 struct interpreter;
+struct plan;
 
 enum progress {
     PROGRESS_FAILED,
@@ -29,6 +30,10 @@ struct interpreter *interpreter_open(struct arguments *arguments, const struct o
 /* A `brief` turn takes a few hundred microseconds at most, as a network loop needs. */
 enum progress interpreter_continue(struct interpreter *interpreter, bool brief,
                                    struct stage *stage);
+
+/* Call this once a stage that is not the last has been bound. If the stage is a part of a loop that
+ * would trace it again and again, this gives the plan rounds, and moves the loop on past them. */
+bool interpreter_repeat_stage(struct interpreter *interpreter, struct plan *plan);
 
 /* The device memory that earlier stages have left, or would have if they were rehearsed. */
 size_t interpreter_carried_size(const struct interpreter *interpreter);

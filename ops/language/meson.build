@@ -6,6 +6,7 @@ language_sources = files(
   'execution/advice.c', 'execution/attributes.c', 'execution/call.c', 'execution/execute.c',
   'execution/fold.c', 'execution/groups.c', 'execution/items.c', 'execution/names.c',
   'execution/op_call.c', 'execution/operate.c', 'execution/ufunc.c',
+  'loops/repeat.c', 'loops/snapshot.c',
   'natives/arrays.c', 'natives/layouts.c', 'natives/numbers.c', 'natives/objects.c',
   'natives/text.c',
   'runtime/collector.c', 'runtime/compare.c', 'runtime/containers.c', 'runtime/dict.c',

@@ -86,6 +86,7 @@ struct cell {
     /* It is a constant, or the library's. It is never freed and never changed, so that all threads
      * can share it. */
     bool permanent;
+    uint16_t number; /* from 1, while a snapshot is being taken (loops/snapshot.h); else 0 */
 };
 
 struct bytes {

@@ -188,23 +188,26 @@ static bool keep_notes(struct machine *machine) {
     return true;
 }
 
+bool stage_has_literal(const struct stage *stage, const void *data) {
+    const struct machine *machine = CONTAINER_OF(stage->graph, struct machine, graph);
+    LIST_EACH (link, &machine->traced) {
+        const struct contents *contents = CONTAINER_OF(link, struct contents, traced);
+        if (contents->host == data && contents_are_literal(contents))
+            return true;
+    }
+    return false;
+}
+
 static void record_place(struct machine *machine, struct contents *contents) {
     const struct storage *storage = contents->storage;
-    if (contents_are_pending(contents)) {
-        /* What was made from a request's JSON list or table can be made again as another type
-         * (ops/graph/lists.h), but only by repeating this graph's nodes, which are about to go. So
-         * from now on it is an ordinary array. Having been converted from integers needs no nodes,
-         * and stays true. */
-        contents->origin =
-            storage->origin == ORIGIN_CONVERTED_INTEGERS ? storage->origin : ORIGIN_OTHER;
-        if (contents->size == 0)
-            contents->host = ""; /* not NULL, so that it is no longer pending */
-    }
+    contents->origin = contents_next_origin(contents);
+    if (contents_are_pending(contents) && contents->size == 0)
+        contents->host = ""; /* not NULL, so that it is no longer pending */
     if (contents->host_block && !contents->host) {
         contents->host = contents->host_block->data;
         contents->was_fetched = true;
     }
-    if (storage->kept_in == &contents->carried && storage->needed) {
+    if (!contents->carried.size && contents_will_be_carried(contents)) {
         contents->carried.size = size_round_up(contents->size, BUFFER_ALIGNMENT);
         machine->carried_size += contents->carried.size;
     }

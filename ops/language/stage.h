@@ -25,6 +25,9 @@ bool stage_end(struct machine *machine, struct stage *stage);
  * destinations. */
 bool stage_end_last(struct machine *machine, struct stage *stage);
 
+/* Whether `data`, which the stage sends to the device, is an array that the program wrote out. */
+bool stage_has_literal(const struct stage *stage, const void *data);
+
 /* Once a stage that is not the last has run: records where its arrays now are, and begins the next.
  */
 bool stage_follow(struct machine *machine);

@@ -195,12 +195,16 @@ static struct value *add_array(struct graph *graph, const struct array *array) {
 
 const struct value *arguments_read_stored(struct arguments *arguments, const char *name) {
     const struct context *context = arguments->graph->context;
+    /* Even a name that has been read before goes to the catalog, so that a recorder sees each use.
+     */
+    struct array array = {0};
+    void *handle = arguments->catalog->find(arguments->catalog, name, &array, context->error);
+    if (!handle)
+        return NULL;
     struct argument *source = find_source(arguments->stored, name);
     if (source)
         return source->plain;
-    struct array array = {0};
-    void *handle = arguments->catalog->find(arguments->catalog, name, &array, context->error);
-    struct value *value = handle ? add_array(arguments->graph, &array) : NULL;
+    struct value *value = add_array(arguments->graph, &array);
     source = value ? add_source(&arguments->stored, name, NULL, context) : NULL;
     if (!source)
         return NULL;
@@ -217,6 +221,18 @@ static enum origin origin_of(const struct field *field, const struct operand *op
                                                                          : ORIGIN_OTHER;
 }
 
+/* What was read from text is kept: a list may be read again, and a recorder guards them all. */
+static bool keep_reading(struct arguments *arguments, const struct request_list *list) {
+    const struct context *context = arguments->graph->context;
+    struct request_list *kept = ARENA_NEW(context->arena, struct request_list, 1, context->error);
+    if (!kept)
+        return false;
+    *kept = *list;
+    kept->next = arguments->readings;
+    arguments->readings = kept;
+    return true;
+}
+
 static const struct value *read_operand(struct arguments *arguments, const struct argument *source,
                                         enum dtype dtype) {
     struct graph *graph = arguments->graph;
@@ -224,29 +240,31 @@ static const struct value *read_operand(struct arguments *arguments, const struc
                                 .reading = {.operand = source->name,
                                             .dtype = dtype,
                                             .keeps_integers = arguments->keeps_integers}};
-    struct operand operand = {0};
+    const struct operand *operand = &list.operand;
     if ((source->field->kind == FIELD_TABLE && !read_table_options(arguments, &list.reading)) ||
-        !list_read(&list, &operand, graph->context))
+        !list_read(&list, graph->context))
         return NULL;
-    if (operand.kind == OPERAND_NUMBER)
-        return graph_number(graph, operand.is_complex
-                                       ? weak_complex(operand.number.real, operand.imag)
-                                       : weak_from_number(&operand.number));
-    if (operand.kind == OPERAND_STORED) {
-        const struct value *stored = array_reference_check(operand.stored, graph->context->error)
-                                         ? arguments_read_stored(arguments, operand.stored)
+    if (operand->kind == OPERAND_NUMBER)
+        return graph_number(graph, operand->is_complex
+                                       ? weak_complex(operand->number.real, operand->imag)
+                                       : weak_from_number(&operand->number));
+    if (source->field->kind != FIELD_ARRAY && !keep_reading(arguments, &list))
+        return NULL;
+    if (operand->kind == OPERAND_STORED) {
+        const struct value *stored = array_reference_check(operand->stored, graph->context->error)
+                                         ? arguments_read_stored(arguments, operand->stored)
                                          : NULL;
         if (!stored)
             error_prefix(graph->context->error, "%s: ", source->name);
         return stored;
     }
-    const struct value *value = add_array(graph, &operand.array);
+    const struct value *value = add_array(graph, &operand->array);
     if (!value)
         return NULL;
-    value->storage->sent = operand.array.data;
-    value->storage->origin = origin_of(source->field, &operand);
-    if (value_is_list(value) && !list_attach(graph, &list, value))
-        return NULL;
+    value->storage->sent = operand->array.data;
+    value->storage->origin = origin_of(source->field, operand);
+    if (value_is_list(value))
+        value->storage->list = arguments->readings;
     if (dtype == DTYPE_NONE)
         return value;
     arguments->used_dtype = true;

@@ -29,6 +29,7 @@ struct arguments {
     struct options options;
     struct argument *operands, *stored;
     const struct field *positional; /* the body's only array, until it has an operand's name */
+    struct request_list *readings;  /* of operands that are lists or names, the latest first */
     bool used_dtype;
     bool keeps_integers; /* as in struct reading */
 };

@@ -7,6 +7,7 @@
 struct carried {
     void *memory;
     size_t size; /* as the budget counts it */
+    int number;  /* for a recorder, among the job's carried arrays */
 };
 
 /* Whoever runs the job. */

@@ -6,6 +6,9 @@
 #include "ops/plan/bind.h"
 #include "ops/plan/choose.h"
 #include "ops/plan/outputs.h"
+#include "ops/replay/key.h"
+#include "ops/replay/recorder.h"
+#include "ops/replay/replay.h"
 #include "ops/rules/rules.h"
 
 static bool place_positional(struct arguments *arguments, const struct op *op) {
@@ -118,11 +121,18 @@ static bool plan_stage(struct plan *plan, const struct stage *stage) {
         plan->outputs[index].array =
             (struct array){value->dtype, value->shape, .data = stage->destinations[index]};
     }
-    return plan->outputs && bind_graph(plan, stage->graph, stage->outputs);
+    return plan->outputs && bind_graph(plan, stage->graph, stage->outputs) &&
+           interpreter_repeat_stage(plan->interpreter, plan);
+}
+
+static bool record(struct plan *plan, const struct stage *stage) {
+    if (plan->recorder && !plan->is_rehearsal)
+        recorder_add_stage(plan->recorder, plan, stage);
+    return true;
 }
 
 static bool take_turn(struct plan *plan, bool brief) {
-    release_program(plan);
+    plan->rounds = (struct rounds){0};
     struct stage stage;
     const enum progress progress = interpreter_continue(plan->interpreter, brief, &stage);
     plan->carried_size = interpreter_carried_size(plan->interpreter);
@@ -135,25 +145,53 @@ static bool take_turn(struct plan *plan, bool brief) {
         return true;
     case PROGRESS_STAGE:
     case PROGRESS_REHEARSAL:
-        return plan_stage(plan, &stage);
+        return plan_stage(plan, &stage) && record(plan, &stage);
     case PROGRESS_LAST_STAGE:
     case PROGRESS_LAST_REHEARSAL:
-        return plan_results(plan, plan->arguments, stage.outputs, stage.output_count);
+        return plan_results(plan, plan->arguments, stage.outputs, stage.output_count) &&
+               record(plan, &stage);
     }
     __builtin_unreachable();
 }
 
 bool plan_continue(struct plan *plan) {
+    release_program(plan);
+    if (plan->replay)
+        return replay_continue(plan->replay, plan);
+    if (plan->recorder && plan->state == PLAN_STAGE)
+        recorder_follow_stage(plan->recorder);
     return take_turn(plan, false);
+}
+
+/* `key` is left empty if the request is not to be recorded. */
+static bool open_replay(struct plan *plan, struct span *key, const struct op *op,
+                        const struct request *request, const struct job_services *services,
+                        const struct context *context) {
+    *key = services->planner->recordings ? request_key(op, request, context) : (struct span){0};
+    plan->replay = key->size ? replay_open(plan, *key, request, services, context) : NULL;
+    return plan->replay != NULL;
+}
+
+bool plan_replay(struct plan *plan, const struct op *op, const struct request *request,
+                 const struct job_services *services, const struct context *context) {
+    struct span key;
+    *plan = (struct plan){.planner = services->planner};
+    return open_replay(plan, &key, op, request, services, context);
 }
 
 static bool plan_program(struct plan *plan, const struct op *op, const struct request *request,
                          const struct job_services *services, const struct context *context) {
+    struct span key;
+    if (open_replay(plan, &key, op, request, services, context))
+        return plan_continue(plan);
     plan->arguments = ARENA_NEW(context->arena, struct arguments, 1, context->error);
     if (!plan->arguments)
         return false;
     plan->arguments->request = request;
     plan->arguments->catalog = services->catalog;
+    if (key.size && !(plan->recorder = recorder_open(plan->planner->recordings, key, op,
+                                                     plan->arguments, context)))
+        return false;
     plan->interpreter = interpreter_open(plan->arguments, op, services->carrier, context);
     plan->options = job_options_of(&plan->arguments->options);
     return plan->interpreter && take_turn(plan, context->parallel == NULL);
@@ -204,5 +242,11 @@ void plan_release(struct plan *plan) {
     release_program(plan);
     if (plan->interpreter)
         interpreter_close(plan->interpreter);
+    if (plan->recorder)
+        recorder_close(plan->recorder);
+    if (plan->replay)
+        replay_close(plan->replay);
     plan->interpreter = NULL;
+    plan->recorder = NULL;
+    plan->replay = NULL;
 }

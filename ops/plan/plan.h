@@ -46,13 +46,16 @@ struct plan {
 
     const struct planner *planner;
     struct arguments *arguments;
-    struct interpreter *interpreter; /* NULL for a single op */
+    struct interpreter *interpreter; /* NULL for a single op, and in a replay */
+    struct recorder *recorder;       /* beside the interpreter, if the request may be recorded */
+    struct replay *replay;           /* in its place, if the request has been recorded */
 };
 
 /* What plans are made for. */
 struct planner {
     const struct backend *backend;
-    struct program_cache *cache; /* may be NULL */
+    struct program_cache *cache;        /* may be NULL */
+    struct recording_cache *recordings; /* may be NULL; needs `cache` */
 
     /* The rest are for a backend that has a compiler. */
     struct kernel_cache *kernels;
@@ -73,6 +76,12 @@ struct job_services {
  * to be a network loop, and a program pauses soon. */
 bool plan_request(struct plan *plan, const struct op *op, const struct request *request,
                   const struct job_services *services, const struct context *context);
+
+/* In place of that, for a program or a function: true if the request can replay a recording, and so
+ * need not be compiled or traced. Then call plan_continue, which is brief. If not, the plan is left
+ * with nothing to release. */
+bool plan_replay(struct plan *plan, const struct op *op, const struct request *request,
+                 const struct job_services *services, const struct context *context);
 
 bool plan_continue(struct plan *plan);
 

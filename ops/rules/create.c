@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "ops/rules/rules.h"
 
@@ -126,11 +125,9 @@ const struct value *rule_eye(struct graph *graph, struct op_call *call) {
     return generate(graph, pattern, &(struct shape){2, {side, side}}, 0, NULL);
 }
 
-static bool fresh_seed(const struct context *context, uint64_t *seed) {
-    if (getrandom(seed, sizeof *seed, 0) != sizeof *seed)
-        return fail(context->error, ERROR_INTERNAL, "getrandom: %m");
-    *seed >>= 11; /* so that a client whose numbers are all doubles can send it back */
-    return context_note(context, "random used seed=%" PRIu64, *seed);
+static bool fresh_seed(struct graph *graph, uint64_t *seed) {
+    return graph_draw_seed(graph, seed) &&
+           context_note(graph->context, "random used seed=%" PRIu64, *seed);
 }
 
 static enum pattern pattern_of(enum distribution distribution) {
@@ -151,7 +148,7 @@ const struct value *rule_random(struct graph *graph, struct op_call *call) {
     if (dtype_kind(pattern.dtype) != KIND_FLOAT)
         return refuse(graph, ERROR_BAD_OPTION, "random makes floats, so dtype cannot be %s",
                       dtype_name(pattern.dtype));
-    if (!call->options->given.has[OPTION_SEED] && !fresh_seed(graph->context, &seed))
+    if (!call->options->given.has[OPTION_SEED] && !fresh_seed(graph, &seed))
         return NULL;
     const struct shape shape = shape_of_integers(options[OPTION_SHAPE].integers);
     const struct value *number = bits_constant(graph, seed);

@@ -9,7 +9,7 @@ objects := $(sources:%=$(out)/%.o) $(out)/tiny/json/array.o $(out)/tiny/csv/tabl
     $(out)/library_files.o
 # The library's files, in the order that they load.
 library := $(addprefix ops/library/,$(shell grep -o '[a-z0-9_/]*\.py' ops/library/meson.build))
-wrapped := assign_kernels reuse_memory clear_dead_arrays machine_execute getrandom
+wrapped := assign_kernels reuse_memory clear_dead_arrays loop_repeat_stage machine_execute getrandom
 
 flags := -I. -D_GNU_SOURCE -DFUSION_MIN_ELEMENTS=2 -DMIN_BLOCK_SIZE=32 \
     -gline-tables-only -ffp-contract=off -MMD -MP \

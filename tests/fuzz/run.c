@@ -5,6 +5,8 @@
 #include "cpu/backend.h"
 #include "ops/language/execution/execute.h"
 #include "ops/language/library.h"
+#include "ops/language/loops/repeat.h"
+#include "ops/replay/recording_cache.h"
 
 /* A run is given up beyond these. The last two are for all its stages together. */
 #define LARGEST_STAGE (64 * KIB)
@@ -79,6 +81,8 @@ void __real_reuse_memory(struct graph *graph, bool may_consume_carried);
 void __wrap_reuse_memory(struct graph *graph, bool may_consume_carried);
 void __real_clear_dead_arrays(struct machine *machine);
 void __wrap_clear_dead_arrays(struct machine *machine);
+bool __real_loop_repeat_stage(struct loop_watch *watch, struct machine *machine, struct plan *plan);
+bool __wrap_loop_repeat_stage(struct loop_watch *watch, struct machine *machine, struct plan *plan);
 enum stop __real_machine_execute(struct machine *machine, int64_t until);
 enum stop __wrap_machine_execute(struct machine *machine, int64_t until);
 ssize_t __wrap_getrandom(void *buffer, size_t size, unsigned flags);
@@ -98,13 +102,26 @@ void __wrap_clear_dead_arrays(struct machine *machine) {
         __real_clear_dead_arrays(machine);
 }
 
+bool __wrap_loop_repeat_stage(struct loop_watch *watch, struct machine *machine,
+                              struct plan *plan) {
+    return !current->optimises || __real_loop_repeat_stage(watch, machine, plan);
+}
+
+/* Stages of an even length end only where a loop jumps back, so that they may repeat. */
+static bool stage_is_over(const struct machine *machine) {
+    return machine->graph.node_count >= current->stage_length &&
+           (current->stage_length % 2 || machine->frame->next->opcode == DO_LOOP ||
+            machine->graph.node_count > GRAPH_MAX_NODES / 8);
+}
+
 static enum stop execute_in_short_stages(struct machine *machine) {
     enum stop stop = STOP_OUT_OF_STEPS;
-    while (stop == STOP_OUT_OF_STEPS && machine->steps < MOST_STEPS) {
-        if (machine->graph.node_count >= current->stage_length)
+    for (int turn = 0; stop == STOP_OUT_OF_STEPS && machine->steps < MOST_STEPS; turn++) {
+        if (stage_is_over(machine))
             return STOP_GRAPH_IS_LONG;
-        machine->heap.collect_at = 0;
-        stop = __real_machine_execute(machine, machine->steps + STEPS_PER_COLLECTION);
+        if (turn % STEPS_PER_COLLECTION == 0)
+            machine->heap.collect_at = 0;
+        stop = __real_machine_execute(machine, machine->steps + 1);
     }
     return stop;
 }
@@ -198,6 +215,20 @@ static void download_outputs(const struct plan *plan, const struct context *cont
     }
 }
 
+static void swap_slots(const struct plan *plan, struct swap swap) {
+    char **memory = plan->bindings.memory;
+    const int slots[] = {swap.slot, swap.other_slot};
+    char *const swapped[] = {memory[swap.other_slot], memory[swap.slot]};
+    CHECK(plan->program->slots[swap.slot].size == plan->program->slots[swap.other_slot].size);
+    for (size_t i = 0; i < COUNT_OF(slots); i++) {
+        const struct slot_binding *binding = &plan->bindings.slots[slots[i]];
+        CHECK(binding->carried || (binding->kept_in && !binding->sent));
+        memory[slots[i]] = swapped[i];
+        if (binding->carried)
+            binding->carried->memory = swapped[i];
+    }
+}
+
 static bool run_stage(struct run *run, const struct context *context) {
     const struct plan *plan = &run->plan;
     const struct program *program = plan->program;
@@ -205,9 +236,12 @@ static bool run_stage(struct run *run, const struct context *context) {
     unsigned fault = FAULT_NONE;
     for (int i = 0; i < program->slot_count; i++)
         plan->bindings.memory[i] = provide_slot(run, i);
-    for (int pass = plan->options.repeat ? 2 : 1; pass > 0; pass--)
+    for (int64_t left = plan->options.repeat ? 2 : MAX(plan->rounds.count, 1); left > 0; left--) {
         for (int i = 0; i < program->launch_count; i++)
             run_launch(plan, &program->launches[i], &fault, context->error);
+        for (int i = 0; left > 1 && i < plan->rounds.swap_count; i++)
+            swap_slots(plan, plan->rounds.swaps[i]);
+    }
     download_outputs(plan, context);
     for (int i = 0; i < program->slot_count; i++)
         keep_or_free_slot(run, i);
@@ -222,7 +256,7 @@ static bool check_plan(struct run *run) {
     const struct plan *plan = &run->plan;
     const struct program *program = plan->program;
     CHECK(program->seconds >= 0);
-    run->seconds += program->seconds;
+    run->seconds += program->seconds * (double)MAX(plan->rounds.count, 1);
     bool small = program->device_size <= LARGEST_STAGE && run->seconds <= MOST_SECONDS;
     for (int i = 0; i < program->slot_count; i++)
         small &= program->slots[i].size <= LARGEST_STAGE;
@@ -271,10 +305,33 @@ static const struct planner *cached_planner(struct error *error) {
         return &planner;
     struct backend *backend = cpu_backend_open(error);
     CHECK(backend && library_load(error));
-    planner = (struct planner){backend, program_cache_open(MIB, error)};
+    planner = (struct planner){.backend = backend,
+                               .cache = program_cache_open(MIB, error),
+                               .recordings = recording_cache_open(MIB, error)};
     stream = backend->calls->open_stream(backend, STREAM_ORDINARY, BUFFER_ALIGNMENT, error);
-    CHECK(planner.cache && stream);
+    CHECK(planner.cache && planner.recordings && stream);
     return &planner;
+}
+
+static void check_same_outputs(const struct plan *a, const struct plan *b) {
+    CHECK(a->output_count == b->output_count);
+    for (int i = 0; i < a->output_count; i++)
+        CHECK(strcmp(a->outputs[i].name, b->outputs[i].name) == 0 &&
+              same_array(&a->outputs[i].array, &b->outputs[i].array));
+}
+
+/* Runs the request again, with the planner that has recorded it if it could. */
+static void check_replay_agrees(const struct run *recorded, const struct op *op,
+                                const struct request *request, const struct context *context) {
+    struct context fresh = *context;
+    fresh.notes = &(struct notes){0};
+    struct run again = {.optimises = true, .stage_length = recorded->stage_length, .stale = 0x33};
+    CHECK(run_request(&again, op, request, recorded->plan.planner, &fresh));
+    check_same_outputs(&again.plan, &recorded->plan);
+    CHECK(fresh.notes->count == context->notes->count);
+    for (int i = 0; i < fresh.notes->count; i++)
+        CHECK(strcmp(fresh.notes->lines[i], context->notes->lines[i]) == 0);
+    end_run(&again);
 }
 
 /* Short stages compute values that a long one would find unused, and so may meet more bad data. */
@@ -284,15 +341,16 @@ void check_runs_agree(const struct op *op, const struct request *request, int st
     const struct planner uncached = {.backend = cached->backend};
     struct run first = {.optimises = true, .stage_length = stage_length, .stale = 0x11};
     struct run second = {.stale = 0x22};
+    struct context fresh = *context;
+    fresh.notes = &(struct notes){0};
     const bool second_ran = run_request(&second, op, request, &uncached, context);
     if (second_ran || (!stage_length && !second.was_given_up)) {
-        const bool first_ran = run_request(&first, op, request, cached, context);
+        const bool first_ran = run_request(&first, op, request, cached, &fresh);
         CHECK(first_ran == second_ran || first.was_given_up ||
               (stage_length && first.met_bad_data));
         if (first_ran) {
-            CHECK(first.plan.output_count == second.plan.output_count);
-            for (int i = 0; i < first.plan.output_count; i++)
-                CHECK(same_array(&first.plan.outputs[i].array, &second.plan.outputs[i].array));
+            check_same_outputs(&first.plan, &second.plan);
+            check_replay_agrees(&first, op, request, &fresh);
         }
     }
     end_run(&first);

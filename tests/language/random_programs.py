@@ -6,6 +6,7 @@ integers, or complex numbers with whole parts, so results must match exactly.
 
 import math
 import random
+import textwrap
 import warnings
 
 import numpy as np
@@ -105,6 +106,14 @@ class Program:
         # Leaving some out lets their memory be reused, and their kernels be fused.
         results = [name for name in self.names if self.random.random() < 0.6] or self.names
         return "\n".join([FUNCTIONS, *self.lines, ", ".join(results) + ","])
+
+    def loop(self, count, turns):
+        """As `text`, but all that follows the first few statements is in a loop, and it ends with
+        two arrays changing places."""
+        self.text(count)
+        body = "\n".join([*self.lines[count // 3 :], "x, z = z + 1, x"])
+        start = [FUNCTIONS, *self.lines[: count // 3], "z = x * 3", f"for _ in range({turns}):"]
+        return "\n".join([*start, textwrap.indent(body, "  "), ", ".join(["z", *self.names])])
 
     def new_name(self):
         return f"v{len(self.names)}"

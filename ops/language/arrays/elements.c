@@ -8,19 +8,20 @@
 #include "ops/language/arrays/ndarray.h"
 #include "ops/language/runtime/range.h"
 
-static bool has_extract(const struct ndarray *array) {
+bool ndarray_has_extract(const struct ndarray *array) {
     return array->extract && array->extract_version == array->buffer->version;
 }
 
 bool ndarray_is_on_host(const struct ndarray *array) {
     return !array->buffer || value_is_empty(&array->view) || array->buffer->contents->host ||
-           (has_extract(array) && array->extract->host);
+           (ndarray_has_extract(array) && array->extract->host);
 }
 
 bool ndarray_fetch(struct machine *machine, struct ndarray *array) {
     if (array->buffer && !(buffer_check_aliases(machine, array->buffer) &&
                            list_check_rounding(array->buffer->contents->list, machine->error)))
         return false;
+    machine->graph.read_values |= array->buffer && !contents_are_literal(array->buffer->contents);
     if (ndarray_is_on_host(array))
         return true;
     const struct value *value = ndarray_value(machine, array);

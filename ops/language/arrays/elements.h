@@ -4,6 +4,9 @@
 
 #include "ops/language/runtime/machine.h"
 
+/* Whether its `extract` is of the buffer's present contents. */
+bool ndarray_has_extract(const struct ndarray *array);
+
 /* Whether they can be read without waiting. */
 bool ndarray_is_on_host(const struct ndarray *array);
 

@@ -49,9 +49,13 @@ bool buffers_may_alias(struct machine *machine, struct buffer *original, struct 
     return true;
 }
 
+bool buffer_has_missed_a_write(const struct buffer *buffer) {
+    return buffer->shared_writes && memcmp(buffer->shared_writes->data, &buffer->seen_writes,
+                                           sizeof buffer->seen_writes) != 0;
+}
+
 bool buffer_check_aliases(struct machine *machine, const struct buffer *buffer) {
-    if (!buffer->shared_writes ||
-        memcmp(buffer->shared_writes->data, &buffer->seen_writes, sizeof buffer->seen_writes) == 0)
+    if (!buffer_has_missed_a_write(buffer))
         return true;
     return machine_fail(
         machine, ERROR_BAD_EXPRESSION,

@@ -18,7 +18,8 @@ void set_order_known(struct object result, bool is_known);
 /* Links a new copy to the original, and to the original's other possible aliases. */
 bool buffers_may_alias(struct machine *machine, struct buffer *original, struct buffer *copy);
 
-/* Fails if a possible alias has been written to. */
+/* Whether a possible alias has been written to. The second fails if so. */
+bool buffer_has_missed_a_write(const struct buffer *buffer);
 bool buffer_check_aliases(struct machine *machine, const struct buffer *buffer);
 
 void buffer_count_write(struct buffer *buffer);

@@ -29,10 +29,34 @@ struct contents {
 
     enum origin origin;
     struct request_list *list;
+    int last_number; /* their cell's in the last snapshot (loops/snapshot.h), or 0 */
 };
 
 static inline bool contents_are_pending(const struct contents *contents) {
     return !contents->host && !contents->stored && !contents->carried.size;
+}
+
+/* Whether the program wrote them out itself, as in np.array([1, 2]). */
+static inline bool contents_are_literal(const struct contents *contents) {
+    return contents->host && contents->host_block && !contents->was_fetched;
+}
+
+/* Whether they are on the device once the stage in hand has run. Its graph must have been bound. */
+static inline bool contents_will_be_carried(const struct contents *contents) {
+    const struct storage *storage = contents->storage;
+    return contents->carried.size ||
+           (storage && storage->kept_in == &contents->carried && storage->needed);
+}
+
+/* Their origin once the stage in hand has run. What was made from a request's JSON list or table
+ * can be made again as another type (ops/graph/lists.h), but only by repeating this graph's nodes,
+ * which are about to go. So from then on it is an ordinary array. Having been converted from
+ * integers needs no nodes, and stays true. */
+static inline enum origin contents_next_origin(const struct contents *contents) {
+    if (!contents_are_pending(contents))
+        return contents->origin;
+    const enum origin origin = contents->storage->origin;
+    return origin == ORIGIN_CONVERTED_INTEGERS ? origin : ORIGIN_OTHER;
 }
 
 /* All of the elements, as a vector. */

@@ -12,12 +12,17 @@
 #include "ops/language/runtime/collector.h"
 #include "ops/language/runtime/containers.h"
 #include "ops/language/runtime/dict.h"
+#include "ops/language/runtime/range.h"
 
 /* A stage ends once its graph is this long. In a loop it ends sooner, where the loop starts again,
  * so that the loop's stages have one form and share a program. */
 enum {
     MOST_NODES = 2048,
-    MOST_NODES_IN_LOOP = 512
+    MOST_NODES_IN_LOOP = 512,
+    /* A short loop, such as one over a model's layers, gains nothing by that. And if it is inside a
+     * long one, it is that one's stages that should be alike. */
+    MOST_NODES_IN_SHORT_LOOP = 1536,
+    SHORT_LOOP_LENGTH = 32
 };
 
 /* Views and literals take host memory until their stage ends, and add no nodes. So a stage also
@@ -466,6 +471,17 @@ static bool step_and_locate_nodes(struct machine *machine) {
     return stepped;
 }
 
+/* The frame is about to jump back. */
+static bool is_in_short_loop(const struct frame *frame) {
+    const struct sequence *iterator = frame_loop_iterator(frame);
+    if (!iterator)
+        return false;
+    const struct object items = iterator->items[0];
+    if (items.kind == OBJECT_RANGE)
+        return range_of(items).count <= SHORT_LOOP_LENGTH;
+    return object_is_list_or_tuple(items) && items.sequence->count <= SHORT_LOOP_LENGTH;
+}
+
 static bool graph_is_long(const struct machine *machine) {
     const struct frame *frame = machine->frame;
     const int nodes = machine->graph.node_count;
@@ -474,7 +490,8 @@ static bool graph_is_long(const struct machine *machine) {
         return false;
     const bool is_looping = frame->next->opcode == DO_LOOP;
     if (is_looping && !code_is_library(frame->code))
-        return true;
+        return nodes >= MOST_NODES_IN_SHORT_LOOP || growth > MOST_GROWTH_IN_LOOP ||
+               !is_in_short_loop(frame);
     const bool may_be_recursing = frame->caller && !code_is_library(frame->code);
     return nodes > MOST_NODES || (may_be_recursing && growth > MOST_GROWTH_IN_LOOP) ||
            (is_looping && growth > MOST_GROWTH);

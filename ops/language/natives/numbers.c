@@ -2,7 +2,6 @@
 #include "ops/language/natives/natives.h"
 
 #include <math.h>
-#include <sys/random.h>
 
 #include "base/span.h"
 #include "ops/language/arrays/elements.h"
@@ -131,9 +130,9 @@ NATIVE(libm) {
 NATIVE(fresh_seed) {
     (void)arguments;
     uint64_t seed;
-    if (getrandom(&seed, sizeof seed, 0) != sizeof seed)
-        return machine_fail(machine, ERROR_INTERNAL, "getrandom: %m");
-    *result = integer_object(seed >> 11); /* 53 bits, so that a float64 holds it */
+    if (!graph_draw_seed(&machine->graph, &seed))
+        return false;
+    *result = integer_object(seed);
     return true;
 }
 

@@ -121,6 +121,7 @@ void collect_garbage(struct machine *machine) {
     reach(&gray, machine->inputs);
     reach(&gray, machine->state);
     reach(&gray, machine->saved);
+    reach(&gray, machine->watched);
     reach(&gray, machine->wanted);
     reach_objects(&gray, &machine->result, 1);
     look_into_all(&gray);

@@ -20,6 +20,12 @@ struct frame *frame_new(struct machine *machine, const struct code *code, struct
     return frame;
 }
 
+struct sequence *frame_loop_iterator(const struct frame *frame) {
+    const bool is_looping = frame->next->opcode == DO_LOOP &&
+                            frame->code->instructions[frame->next->argument].opcode == DO_NEXT;
+    return is_looping && frame->top[-1].kind == OBJECT_ITERATOR ? frame->top[-1].sequence : NULL;
+}
+
 static const char *parameter_name(const struct code *code, int index) {
     return code->variables[index].name->text;
 }

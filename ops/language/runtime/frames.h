@@ -21,6 +21,10 @@ struct native {
 /* With its variables unbound. `enclosing` is NULL for a program's top level. */
 struct frame *frame_new(struct machine *machine, const struct code *code, struct frame *enclosing);
 
+/* If the frame is about to jump back to the start of a `for` loop, that loop's iterator. Else NULL,
+ * as it is for a loop over a generator. */
+struct sequence *frame_loop_iterator(const struct frame *frame);
+
 /* The position of the parameter that can be given by this keyword, or -1. */
 int find_keyword_parameter(const struct code *code, struct span keyword);
 

@@ -91,25 +91,32 @@ static bool may_read(struct walk *walk, int position) {
     return false;
 }
 
-void clear_dead_arrays(struct machine *machine) {
+bool variable_may_be_read(const struct frame *frame, int variable, int position) {
     struct walk walk;
+    walk.frame = frame;
+    walk.variable = variable;
+    walk.last_read = frame->code->variables[variable].last_read;
+    if (walk.last_read < position || walk.last_read >= LONGEST_CODE)
+        return walk.last_read >= position;
+    memset(walk.visited, false, (size_t)walk.last_read + 1);
+    return may_read(&walk, position);
+}
+
+void clear_dead_arrays(struct machine *machine) {
     int searched = 0;
     for (struct frame *frame = machine->frame; frame; frame = frame->caller) {
         /* A caller is still in its last instruction, which jumps if a generator has ended. */
         const int start =
             (int)(frame->next - frame->code->instructions) - (frame != machine->frame);
-        walk.frame = frame;
         for (int index = 0; index < frame->code->variable_count; index++) {
-            walk.variable = index;
-            walk.last_read = frame->code->variables[index].last_read;
-            if (frame->variables[index].kind != OBJECT_ARRAY || walk.last_read < start ||
-                walk.last_read >= LONGEST_CODE)
+            const int last_read = frame->code->variables[index].last_read;
+            if (frame->variables[index].kind != OBJECT_ARRAY || last_read < start ||
+                last_read >= LONGEST_CODE)
                 continue;
-            searched += walk.last_read;
+            searched += last_read;
             if (searched > MOST_SEARCHED)
                 return;
-            memset(walk.visited, false, (size_t)walk.last_read + 1);
-            if (!may_read(&walk, start))
+            if (!variable_may_be_read(frame, index, start))
                 frame->variables[index].kind = OBJECT_UNBOUND;
         }
     }

@@ -6,5 +6,9 @@
 
 #include "ops/language/runtime/machine.h"
 
-/* Clears those that hold arrays, in the frames that are running. Only between instructions. */
+/* Whether the value that it has may be read, if the frame goes on from that instruction. */
+bool variable_may_be_read(const struct frame *frame, int variable, int position);
+
+/* Clears the dead variables that hold arrays, in the frames that are running. Only between
+ * instructions. */
 void clear_dead_arrays(struct machine *machine);

@@ -40,9 +40,10 @@ struct machine {
     struct frame *globals, *frame;
     struct frame *entered; /* a call that the instruction in hand has begun, or NULL */
     int call_depth;
-    struct sequence *inputs; /* what each global that the program has not assigned stands for */
-    struct dict *state;      /* the library's own, such as the seed of np.random */
-    struct dict *saved;      /* the saved functions whose texts have been run; NULL if none */
+    struct sequence *inputs;  /* what each global that the program has not assigned stands for */
+    struct dict *state;       /* the library's own, such as the seed of np.random */
+    struct dict *saved;       /* the saved functions whose texts have been run; NULL if none */
+    struct sequence *watched; /* the iterator of a loop that may repeat (loops/repeat.h), or NULL */
     struct object result;
     bool is_dry_run; /* its arrays are stand-ins, so only its last stage may run */
 

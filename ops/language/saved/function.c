@@ -1,5 +1,7 @@
 #include "ops/language/saved/function.h"
 
+#include <stdatomic.h>
+
 #include "base/span.h"
 #include "ops/language/compiler/compiler.h"
 #include "ops/language/execution/names.h"
@@ -63,11 +65,13 @@ static bool compile_call(struct saved_function *function, struct arena *arena,
 
 const struct saved_function *saved_function_compile(const char *name, const char *text,
                                                     struct arena *arena, struct error *error) {
+    static atomic_uint_least64_t last_serial;
     struct saved_function *function = ARENA_NEW(arena, struct saved_function, 1, error);
     if (!function)
         return NULL;
     function->op =
         (struct op){name, FAMILY_EXPRESSION, .index = op_index(op_function), .saved = function};
+    function->serial = ++last_serial;
     function->source = (struct source){text, .function = name};
     return compile_text(function, arena, error) && compile_call(function, arena, error) ? function
                                                                                         : NULL;

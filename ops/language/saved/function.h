@@ -10,7 +10,8 @@
 #include "ops/registry/op.h"
 
 struct saved_function {
-    struct op op; /* for plan_request: a call, with the request's fields as the arguments */
+    struct op op;    /* for plan_request: a call, with the request's fields as the arguments */
+    uint64_t serial; /* unlike its address, this is never another function's */
     struct source source;
     struct closure *top_level;     /* runs the text, and returns the function */
     const struct code *definition; /* of the `def`, for its parameters and its docstring */
