@@ -4,7 +4,7 @@ engine_sources = files(
   'store_plan.c', 'warm_up.c',
   'lanes/array_transfer.c', 'lanes/dispatch.c', 'lanes/executor.c', 'lanes/large_lane.c',
   'lanes/program_threads.c', 'lanes/queue.c', 'lanes/recordings.c', 'lanes/runner.c',
-  'lanes/saver.c', 'lanes/small_lane.c', 'lanes/small_plan.c',
+  'lanes/saver.c', 'lanes/small_lane.c', 'lanes/small_plan.c', 'lanes/steady_slots.c',
   'memory/account.c', 'memory/body.c', 'memory/device_budget.c', 'memory/host_pool.c',
   'memory/job_regions.c', 'memory/regions.c',
 )

@@ -7,6 +7,7 @@ import pytest
 
 from harness import assert_exact, refused, wait_until
 from harness.programs import run_numpy
+from harness.recovery import unharmed
 
 # Sorts and scans are never fused, so these have many launches on any backend.
 CHAIN = """
@@ -142,6 +143,54 @@ def test_recording_stops_when_it_does_not_pay(start_faulty):
         for _ in range(2):
             check(daemon, program.format(number=number), x=x)
     assert 10 < daemon.metrics()["graphs_made_total"] - before < 60
+
+
+LOOPS = {
+    "new arrays": "u, v = (u * 3 + v) % 1009, (v + u[::-1]) % 997",
+    "in place": "u[1:-1] += (u[2:] + v[:-2]) % 7",
+    "two buffers": "v[1:] = (u[:-1] + v[1:]) % 99; u, v = v, u",
+    "three buffers": "w[1:] = (u[:-1] + v[1:] + 1) % 99; u, v, w = v, w, u",
+}
+
+
+def loop(body, turns):
+    return f"u, v, w = x + 0, x * 2, x * 3\nfor _ in range({turns}):\n {body}\nu + 2 * v + 3 * w"
+
+
+def test_a_loop_is_replayed_within_its_request_and_keeps_its_graphs_for_the_next(start_faulty):
+    daemon, seeds = start_faulty("--streams", "1"), itertools.count()
+    for body in LOOPS.values():
+
+        def request(body=body):
+            check(daemon, loop(body, 1201), x=numbers(next(seeds), 20))
+
+        assert is_replayed(daemon, request)
+        for _ in range(2):
+            repeat_until_replayed(daemon, request)
+        made = daemon.metrics()["graphs_made_total"]
+        for _ in range(6):  # each stored array moves the next request's arrays in the pool
+            daemon.store(f"filler_{next(seeds)}", numbers(1, 20), ttl=60)
+            request()
+        assert daemon.metrics()["graphs_made_total"] - made < 3
+
+
+def test_a_loop_too_large_for_stand_ins_is_replayed_too(start_faulty):
+    daemon = start_faulty()
+    program = loop("u[:4] += v[:4] % 5; v[:4] += u[4:8] + 1; u, v = v, u", 601)
+    assert is_replayed(daemon, lambda: check(daemon, program, x=np.arange(1_100_000)))
+
+
+def test_a_replayed_loop_stops_at_its_timeout_or_a_failure_and_leaves_nothing(start_faulty):
+    daemon, x = start_faulty(), numbers(1, 20)
+    with unharmed(daemon):
+        for body in LOOPS.values():
+            with refused(504):
+                daemon.eval(loop(body, 3_000_000), x=x, timeout=0.1)
+            for call in [3, 10, 30]:
+                daemon.faults.failing_backend_call = call
+                with refused(500, "internal", "injected"):
+                    daemon.eval(loop(body, 5000), x=x)
+    assert replays(daemon) > 0
 
 
 @pytest.mark.gpu

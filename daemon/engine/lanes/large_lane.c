@@ -9,16 +9,12 @@
 #include "daemon/engine/lanes/dispatch.h"
 #include "daemon/engine/lanes/executor.h"
 #include "daemon/engine/lanes/saver.h"
-#include "daemon/engine/lanes/small_plan.h"
+#include "daemon/engine/lanes/steady_slots.h"
 #include "daemon/engine/pipeline.h"
 
 /* A copy to unpinned memory spins in the driver until the kernels before it are done. Behind more
  * work than this, the runner sleeps first. */
 #define MOST_SECONDS_BEFORE_DOWNLOAD 0.005
-
-/* A recording needs its slots to be where they were the last time, which the pool does not promise.
- * So each runner keeps this much memory for the slots of programs that it may record. */
-#define WORKSPACE_SIZE (16 * MIB)
 
 _Static_assert(HOST_BLOCK_LEAST <= RUNNER_STAGING_SIZE, "a small reply fits the staging buffer");
 
@@ -31,9 +27,9 @@ struct run {
     struct error *error;
     char **memory;   /* of each slot, or NULL */
     size_t reserved; /* device memory */
-    char *workspace; /* the free part of the runner's, or NULL if the job does not use that */
     double stop_at;
     struct execution execution;
+    struct steady_slots steady;
 };
 
 /* The commit's array that the slot will become, or NULL. */
@@ -55,19 +51,11 @@ static bool is_kept(const struct run *run, int slot) {
     return stored_from_slot(run, slot) != NULL;
 }
 
-static bool goes_in_workspace(const struct run *run, int slot) {
-    return run->workspace && !is_kept(run, slot) &&
-           staged_size(run->program->slots[slot].size) <=
-               WORKSPACE_SIZE - (size_t)(run->workspace - run->runner->workspace);
-}
-
-static bool is_in_workspace(const struct run *run, const char *memory) {
-    return run->workspace && (uintptr_t)memory - (uintptr_t)run->runner->workspace < WORKSPACE_SIZE;
-}
-
 static char *allocate(struct run *run, int slot) {
-    if (goes_in_workspace(run, slot))
-        return take_piece(&run->workspace, run->program->slots[slot].size);
+    char *steady =
+        is_kept(run, slot) ? NULL : steady_slots_take(&run->steady, run->program->slots[slot].size);
+    if (steady)
+        return steady;
     struct residency *residency = &run->engine->residency;
     struct stored *fresh = run->job->commit.appends ? NULL : stored_from_slot(run, slot);
     const size_t spare = fresh ? residency_reserve_spare(residency, fresh) : 0;
@@ -137,7 +125,9 @@ static int sharers_of(const struct engine *engine) {
 static bool compute(struct run *run) {
     const double seconds_left = run->engine->config->max_job_seconds - run->job->used_seconds;
     run->stop_at = clock_now() + seconds_left * sharers_of(run->engine);
-    const bool queued = execute(run->runner, &run->execution, run->error);
+    bool queued = stand_ins_enter(&run->steady, run->error) &&
+                  execute(run->runner, &run->execution, run->error);
+    queued = stand_ins_leave(&run->steady, queued, run->error);
     /* Swaps may have given the carried arrays other memory, which is now theirs to free. */
     for (int i = 0; i < run->program->slot_count; i++)
         if (run->program->slots[i].kind == SLOT_CARRIED && run->memory[i])
@@ -259,7 +249,7 @@ static bool take_results(struct run *run) {
 static void release_slot(struct run *run, int slot, struct stream *stream) {
     const enum slot_kind kind = run->program->slots[slot].kind;
     if (run->memory[slot] && kind != SLOT_STORED && kind != SLOT_CARRIED &&
-        !is_in_workspace(run, run->memory[slot]))
+        !steady_slots_hold(&run->steady, run->memory[slot]))
         run->runner->calls->release(run->engine->backend, stream, run->memory[slot]);
     run->memory[slot] = NULL;
 }
@@ -282,8 +272,7 @@ static void run_job(struct run *run) {
                                         .rounds = plan->rounds,
                                         .program_is_cached = plan->program_is_cached,
                                         .interrupt = {may_go_on, run}};
-    if (execution_suits_recording(runner, &run->execution))
-        run->workspace = runner->workspace;
+    steady_slots_init(&run->steady, runner, &run->execution);
     const bool queued = job_begin_run(job, runner) && job_allocate_outputs(job) &&
                         set_priority(run) && upload(run) && compute(run) && download(run);
     /* CUDA's pool may count memory as taken until a wait has seen it freed. */
@@ -331,6 +320,7 @@ static void *serve(void *argument) {
 
 bool large_lane_start(struct runner *runner, struct error *error) {
     runner->has_spare_core = runner->engine->config->may_spin;
-    return (!runner->calls->replay || runner_keep_workspace(runner, WORKSPACE_SIZE, error)) &&
+    return (!runner->calls->replay ||
+            runner_keep_workspace(runner, STEADY_WORKSPACE_SIZE, error)) &&
            thread_start(&runner->thread, "large-lane", serve, runner, error);
 }
