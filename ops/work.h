@@ -16,12 +16,14 @@
 #include "ops/work_linalg.h"
 
 enum {
-    MAP_MAX_INPUTS = 24,
-    MAP_MAX_STRIDES = 8 * MAX_RANK, /* inputs times axes; a GPU's kernel takes 4 KiB of arguments */
+    MAP_MAX_INPUTS = 32,
     MAP_MAX_CONSTANTS = 48,
     MAP_MAX_STEPS = 96,
-    MAP_MAX_BOXES = 20,
+    MAP_MAX_BOXES = 24,
     BOX_MAX_RANK = 5, /* of a map that has boxes */
+    /* An input has a stride for each axis, and a box has two bounds. All must fit in the 4 KiB of
+     * arguments that a GPU's kernel can take. */
+    MAP_MAX_STRIDES_AND_BOUNDS = 176,
     STEP_MAX_ARGUMENTS = 3
 };
 

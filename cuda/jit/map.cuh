@@ -1,78 +1,86 @@
 /* The bodies of generated map kernels. cuda/jit/traversal.c chooses one, and its parameters.
  *
  * A thread loads the operands of several packets before it computes any, which keeps enough bytes
- * in flight to fill the memory bus. */
+ * in flight to fill the memory bus. If single loads were under a condition, the compiler would move
+ * each down to its use, and the thread would wait for them one by one. So a thread that is past the
+ * end takes the last element again, and writes the same result there. */
 #pragma once
 
 #include "cuda/jit/operands.cuh"
+
+/* A view may be updated in place, and that must not be done twice. */
+constexpr bool MAY_REPEAT_ELEMENTS = !WRITES_VIEW;
+
+__device__ __forceinline__ result *result_at(const fused_arguments &arguments, index_type offset) {
+    return reinterpret_cast<result *>(arguments.output.base) + offset;
+}
+
+__device__ __forceinline__ void report(const fused_arguments &arguments, unsigned fault) {
+    if (fault != FAULT_NONE)
+        *arguments.fault = fault;
+}
 
 /* Each block takes consecutive positions. */
 template <int Length, int PacketCount>
 __device__ __forceinline__ void map_in_order(const fused_arguments &arguments) {
     constexpr int spacing = MAP_THREADS * Length, per_block = spacing * PacketCount;
+    const index_type count = (index_type)arguments.count;
     const index_type first = (index_type)blockIdx.x * per_block + (int)threadIdx.x * Length;
-    const int existing = (int)min((index_type)arguments.count - first, (index_type)per_block);
-    const auto results = reinterpret_cast<result *>(arguments.output.base);
-    unsigned fault = FAULT_NONE;
+    const int existing = (int)min(count - first, (index_type)per_block);
+    const auto point_of = [&](int i) {
+        return point_at(arguments, Length == 1 ? min(first + i, count - 1) : first + i);
+    };
+    if (existing <= 0)
+        return;
     fused_operands<Length> operands[PacketCount];
 #pragma unroll
     for (int i = 0; i < per_block; i += spacing)
-        if (i < existing)
-            operands[i / spacing].load(arguments, point_at(arguments, first + i), existing - i);
+        if (Length == 1 || i < existing)
+            operands[i / spacing].load(arguments, point_of(i), existing - i);
+
+    unsigned fault = FAULT_NONE;
 #pragma unroll
     for (int i = 0; i < per_block; i += spacing) {
-        if (i >= existing)
+        if (i >= existing && !(Length == 1 && MAY_REPEAT_ELEMENTS))
             break;
-        const point where = point_at(arguments, first + i);
+        const point where = point_of(i);
         const index_type offset = WRITES_VIEW ? offset_in(arguments.output, where) : where.position;
         operands[i / spacing]
             .compute(arguments, where, &fault)
-            .store_up_to(results + offset, existing - i);
+            .store_up_to(result_at(arguments, offset), Length == 1 ? 1 : existing - i);
     }
-    if (fault != FAULT_NONE)
-        *arguments.fault = fault;
+    report(arguments, fault);
+}
+
+struct cell {
+    int row, column;
+};
+
+/* A thread's i-th cell, if the block goes in order through rows of `Length` cells. Written as the
+ * thread's first cell plus a constant, it costs next to nothing. */
+template <int Length>
+__device__ __forceinline__ cell cell_in_rows(unsigned i) {
+    return {(int)(threadIdx.x / Length + i * MAP_THREADS / Length),
+            (int)(threadIdx.x % Length + i * MAP_THREADS % Length)};
 }
 
 /* A block's part of the map: some rows along `Axis`, and some columns along the last axis. */
 template <int Axis, int Rows, int Columns>
 struct tile {
     static constexpr int per_thread = Rows * Columns / MAP_THREADS;
+    const fused_arguments &arguments;
     point corner;
-    int height, width;
+    cell last;
 
-    __device__ __forceinline__ explicit tile(const fused_arguments &arguments)
-        : corner(point_at(arguments, blockIdx.x)) {
+    __device__ __forceinline__ explicit tile(const fused_arguments &kernel_arguments)
+        : arguments(kernel_arguments), corner(point_at(arguments, blockIdx.x)) {
         corner.at[Axis] *= Rows;
         corner.at[LAST_AXIS] *= Columns;
-        height =
-            (int)min((index_type)arguments.axes[Axis].length - corner.at[Axis], (index_type)Rows);
-        width = (int)min((index_type)arguments.axes[LAST_AXIS].length - corner.at[LAST_AXIS],
-                         (index_type)Columns);
+        last = {length_along(Axis, Rows) - 1, length_along(LAST_AXIS, Columns) - 1};
     }
 
-    struct cell {
-        int row, column;
-    };
-
-    /* A thread's i-th cell, if the block goes through lines of `Length` cells in order. Written as
-     * the thread's first cell plus a constant, it costs next to nothing. */
-    template <int Length>
-    __device__ __forceinline__ static cell in_lines(int i) {
-        return {(int)threadIdx.x / Length + i * MAP_THREADS / Length,
-                (int)threadIdx.x % Length + i * MAP_THREADS % Length};
-    }
-
-    __device__ __forceinline__ static cell across(int i) {
-        return in_lines<Columns>(i);
-    }
-
-    __device__ __forceinline__ static cell down(int i) {
-        const cell transposed = in_lines<Rows>(i);
-        return {transposed.column, transposed.row};
-    }
-
-    __device__ __forceinline__ bool has(cell at) const {
-        return at.row < height && at.column < width;
+    __device__ __forceinline__ int length_along(int axis, index_type side) const {
+        return (int)min((index_type)arguments.axes[axis].length - corner.at[axis], side);
     }
 
     __device__ __forceinline__ point point_of(cell at) const {
@@ -82,60 +90,87 @@ struct tile {
         return where;
     }
 
-    template <typename T>
-    using shared_copy = T[Columns][Rows + TILE_PADDING(sizeof(T))];
+    /* The nearest cell that is in the map. */
+    __device__ __forceinline__ cell clamped(cell at) const {
+        return {min(at.row, last.row), min(at.column, last.column)};
+    }
+
+    __device__ __forceinline__ bool is_in_interior() const {
+        return is_inside<BOX_COUNT, false>(arguments, corner) &&
+               is_inside<BOX_COUNT, false>(arguments, point_of({Rows - 1, Columns - 1}));
+    }
+
+    /* Its copies of the transposed inputs, each a column at a time. */
+    struct shared_inputs {
+#define X(index, type, ...) type input##index[Columns][Rows + TILE_PADDING(sizeof(type))];
+        TILED_INPUTS(X)
+#undef X
+    };
 
     /* Reads a transposed input down the columns, which is the way that it lies in memory. */
-    template <typename T, typename Input>
-    __device__ __forceinline__ void share(const Input &input, shared_copy<T> &copy) const {
+    template <typename Input, typename T, int PaddedRows>
+    __device__ __forceinline__ void share(Input input, T (&copy)[Columns][PaddedRows]) const {
         T held[per_thread];
 #pragma unroll
-        for (int i = 0; i < per_thread; i++)
-            held[i] = has(down(i)) ? input.element(point_of(down(i))) : T{};
+        for (int i = 0; i < per_thread; i++) {
+            const cell turned = cell_in_rows<Rows>(i);
+            held[i] = input.element(point_of(clamped({turned.column, turned.row})));
+        }
 #pragma unroll
-        for (int i = 0; i < per_thread; i++)
-            copy[down(i).column][down(i).row] = held[i];
+        for (int i = 0; i < per_thread; i++) {
+            const cell turned = cell_in_rows<Rows>(i);
+            copy[turned.row][turned.column] = held[i];
+        }
+    }
+
+    template <int Batch, bool InInterior>
+    __device__ __forceinline__ void compute(const shared_inputs &shared, unsigned *fault) const {
+#pragma unroll 1
+        for (int first = 0; first < per_thread; first += Batch) {
+            fused_operands<1, InInterior> operands[Batch];
+            point points[Batch];
+#pragma unroll
+            for (int i = 0; i < Batch; i++) {
+                const cell at = cell_in_rows<Columns>(first + i);
+                points[i] = point_of(InInterior ? at : clamped(at));
+                operands[i].load(arguments, points[i], 1);
+            }
+#pragma unroll
+            for (int i = 0; i < Batch; i++) {
+                const cell at = cell_in_rows<Columns>(first + i);
+                if (!InInterior && !MAY_REPEAT_ELEMENTS &&
+                    (at.row > last.row || at.column > last.column))
+                    continue;
+#define X(index, ...) operands[i].input##index.set(0, shared.input##index[at.column][at.row]);
+                TILED_INPUTS(X)
+#undef X
+                operands[i]
+                    .compute(arguments, points[i], fault)
+                    .store(result_at(arguments, offset_in(arguments.output, points[i])));
+            }
+        }
     }
 };
 
-/* Each block takes a tile. A thread loads `Batch` of its elements at a time. */
-template <int Axis, int Rows, int Columns, int Batch>
+/* Each block takes a tile. A thread loads `Batch` of its elements at a time, or `InteriorBatch`. */
+template <int Axis, int Rows, int Columns, int Batch, int InteriorBatch>
 __device__ __forceinline__ void map_in_tiles(const fused_arguments &arguments) {
-    using Tile = tile<Axis, Rows, Columns>;
-    const Tile here(arguments);
-#define SHARE(index, type, ...)                                                                    \
-    __shared__ typename Tile::template shared_copy<type> copy##index;                              \
-    here.template share<type>(INPUT(index, type, __VA_ARGS__), copy##index);
-    TILED_INPUTS(SHARE)
-#undef SHARE
-#define COUNT(...) +1
-    if constexpr (0 TILED_INPUTS(COUNT) > 0)
+    const tile<Axis, Rows, Columns> here(arguments);
+    __shared__ typename tile<Axis, Rows, Columns>::shared_inputs shared;
+#define X(index, ...)                                                                              \
+    here.share(fused_input<false, index, __VA_ARGS__>{arguments}, shared.input##index);
+    TILED_INPUTS(X)
+#undef X
+    if constexpr (sizeof shared > 1) /* an empty struct takes a byte */
         __syncthreads();
-#undef COUNT
 
-    const auto results = reinterpret_cast<result *>(arguments.output.base);
     unsigned fault = FAULT_NONE;
-#pragma unroll 1
-    for (int first = 0; first < Tile::per_thread; first += Batch) {
-        fused_operands<1> operands[Batch];
-#pragma unroll
-        for (int i = 0; i < Batch; i++)
-            if (const auto at = Tile::across(first + i); here.has(at))
-                operands[i].load(arguments, here.point_of(at), 1);
-#pragma unroll
-        for (int i = 0; i < Batch; i++) {
-            const auto at = Tile::across(first + i);
-            if (!here.has(at))
-                continue;
-#define TAKE(index, ...) operands[i].input##index.set(0, copy##index[at.column][at.row]);
-            TILED_INPUTS(TAKE)
-#undef TAKE
-            const point where = here.point_of(at);
-            operands[i]
-                .compute(arguments, where, &fault)
-                .store(results + offset_in(arguments.output, where));
+    if constexpr (HAS_INTERIOR) {
+        if (here.is_in_interior()) {
+            here.template compute<InteriorBatch, true>(shared, &fault);
+            return report(arguments, fault);
         }
     }
-    if (fault != FAULT_NONE)
-        *arguments.fault = fault;
+    here.template compute<Batch, false>(shared, &fault);
+    report(arguments, fault);
 }

@@ -3,7 +3,7 @@
  *
  *     index_type     int, or long long for a map that needs it
  *     RANK, INPUT_COUNT, BOX_COUNT, CONSTANT_COUNT, WRITES_VIEW    as in struct map
- *     BOXES_HOLD_PACKETS                                           as in struct traversal
+ *     BOXES_HOLD_PACKETS, HAS_INTERIOR, INTERIOR_BOXES             as in struct traversal
  *     INPUTS(X)      X(index, type, access, walk, box) for each input; box is -1 if it has none
  *     TILED_INPUTS(X)    the same for those with ACCESS_TILED
  *     BOXES(X)       X(index) for each box
@@ -18,6 +18,7 @@ constexpr int LAST_AXIS = RANK - 1;
 
 struct fused_array {
     unsigned long long base; /* what offsets are added to */
+    long long corner;        /* the offset of a boxed input's first element */
     long long strides[RANK];
 };
 
@@ -28,7 +29,7 @@ struct fused_arguments {
     long long count;
     fused_axis axes[RANK];
     fused_array output, inputs[INPUT_COUNT + 1];
-    fused_range boxes[BOX_COUNT * RANK + 1];
+    fused_range boxes[(BOX_COUNT + HAS_INTERIOR) * RANK + 1]; /* the interior is last */
     fused_constant constants[CONSTANT_COUNT + 1];
 };
 
@@ -59,10 +60,14 @@ __device__ __forceinline__ index_type offset_in(const fused_array &array, const 
     return offset;
 }
 
-template <int Box>
+/* For a point that is known to be in the interior, the answer is a constant. The compiler then
+ * drops the loads and the steps of all other boxes. */
+template <int Box, bool InInterior>
 __device__ __forceinline__ bool is_inside(const fused_arguments &arguments, const point &where) {
     bool inside = true;
-    if constexpr (Box >= 0) {
+    if constexpr (Box >= 0 && InInterior) {
+        inside = INTERIOR_BOXES >> Box & 1;
+    } else if constexpr (Box >= 0) {
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++) {
             /* As an unsigned number, a place before the start is far past the end. */
@@ -76,64 +81,63 @@ __device__ __forceinline__ bool is_inside(const fused_arguments &arguments, cons
     return inside;
 }
 
-template <int Index, typename T, enum access Access, int Walk, int Box>
+template <bool InInterior, int Index, typename T, auto Access, int Walk, int Box>
 struct fused_input {
     const fused_arguments &arguments;
 
-        __device__ __forceinline__ index_type offset(const point &where)
-            const {if constexpr (Walk < 0) return where.position;
-                   else return offset_in(arguments.inputs[Walk], where);
-}
-
-__device__ __forceinline__ const T *address(const point &where) const {
-    return reinterpret_cast<const T *>(arguments.inputs[Index].base) + offset(where);
-}
-
-/* The read-only cache is not for memory that the kernel also writes. */
-__device__ __forceinline__ T element(const point &where) const {
-    if constexpr (Access == ACCESS_POSITIONS)
-        return (T)(arguments.inputs[Index].base + offset(where));
-    else if (!is_inside<Box>(arguments, where))
-        return T{};
-    else
-        return WRITES_VIEW ? *address(where) : load_element(address(where));
-}
-
-/* Only the first `existing` elements are read. The last of them is repeated to fill the packet,
- * because made-up values could report a fault that the data does not have. */
-template <int Length>
-__device__ __forceinline__ packet<sizeof(T), Length> load(const point &first, int existing) const {
-    if (Length == 1 || Access == ACCESS_REPEATED) {
-        const T only = element(first);
-        return packet_of<Length, T>([&](int) { return only; });
+    __device__ __forceinline__ index_type offset(const point &where) const {
+        if constexpr (Walk < 0)
+            return where.position;
+        else
+            return offset_in(arguments.inputs[Walk], where);
     }
-    if (existing < Length)
+
+    __device__ __forceinline__ const T *address(index_type offset) const {
+        return reinterpret_cast<const T *>(arguments.inputs[Index].base) + offset;
+    }
+
+    /* Outside its box, an input gives its first element. That is quicker than a branch. The
+     * read-only cache is not for memory that the kernel also writes. */
+    __device__ __forceinline__ T element(const point &where) const {
+        const fused_array &array = arguments.inputs[Index];
+        const index_type in_box = offset(where), corner = (index_type)array.corner;
+        const index_type at = is_inside<Box, InInterior>(arguments, where) ? in_box : corner;
+        if constexpr (Access == ACCESS_POSITIONS)
+            return (T)(array.base + at);
+        else
+            return WRITES_VIEW ? *address(at) : load_element(address(at));
+    }
+
+    /* Only the first `existing` elements are read. The last of them is repeated to fill the packet,
+     * because made-up values could report a fault that the data does not have. */
+    template <int Length>
+    __device__ __forceinline__ packet<sizeof(T), Length> load(const point &first,
+                                                              int existing) const {
+        if (Length == 1 || Access == ACCESS_REPEATED) {
+            const T only = element(first);
+            return packet_of<Length, T>([&](int) { return only; });
+        }
+        if (existing < Length)
+            return packet_of<Length, T>([&](int i) {
+                return element(point_at(arguments, first.position + min(i, existing - 1)));
+            });
+        if constexpr (Access == ACCESS_PACKED) {
+            packet<sizeof(T), Length> elements = {};
+            if (is_inside<Box, InInterior>(arguments, first))
+                elements.template load<!WRITES_VIEW>(address(offset(first)));
+            return elements;
+        }
         return packet_of<Length, T>([&](int i) {
-            return element(point_at(arguments, first.position + min(i, existing - 1)));
+            point next = first;
+            next.position += i;
+            next.at[LAST_AXIS] += i; /* which may pass the end of the row, if it is evenly spaced */
+            return element(Access == ACCESS_STRIDED ? next : point_at(arguments, next.position));
         });
-    if constexpr (Access == ACCESS_PACKED) {
-        packet<sizeof(T), Length> elements = {};
-        if (is_inside<Box>(arguments, first))
-            elements.template load<!WRITES_VIEW>(address(first));
-        return elements;
     }
-    return packet_of<Length, T>([&](int i) {
-        point next = first;
-        next.position += i;
-        next.at[LAST_AXIS] += i; /* which may pass the end of the row, if it is evenly spaced */
-        return element(Access == ACCESS_STRIDED ? next : point_at(arguments, next.position));
-    });
-}
-}
-;
-
-#define INPUT(index, type, access, walk, box)                                                      \
-    fused_input<index, type, access, walk, box> {                                                  \
-        arguments                                                                                  \
-    }
+};
 
 /* A packet of each input. */
-template <int Length>
+template <int Length, bool InInterior = false>
 struct fused_operands {
 #define X(index, type, ...) packet<sizeof(type), Length> input##index;
     INPUTS(X)
@@ -143,8 +147,8 @@ struct fused_operands {
                                          int existing) {
 #define X(index, type, access, ...)                                                                \
     if constexpr (access != ACCESS_TILED)                                                          \
-        input##index =                                                                             \
-            INPUT(index, type, access, __VA_ARGS__).template load<Length>(first, existing);
+        input##index = fused_input<InInterior, index, type, access, __VA_ARGS__>{arguments}        \
+                           .template load<Length>(first, existing);
         INPUTS(X)
 #undef X
     }
@@ -152,7 +156,7 @@ struct fused_operands {
     __device__ __forceinline__ auto compute(const fused_arguments &arguments, const point &first,
                                             unsigned *fault) const {
 #define ELEMENT(index, type, ...) , input##index.template get<type>(i)
-#define INSIDE(index) , is_inside<index>(arguments, where)
+#define INSIDE(index) , is_inside<index, InInterior>(arguments, where)
         return packet_of<Length, result>([&](int i) {
             [[maybe_unused]] const point where =
                 i == 0 || BOXES_HOLD_PACKETS ? first : point_at(arguments, first.position + i);

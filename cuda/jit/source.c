@@ -33,9 +33,18 @@ static void append(struct fusion *fusion, const void *data, size_t size) {
     fusion->argument_size += size;
 }
 
-static void append_array(struct fusion *fusion, uint64_t base, const int64_t *strides) {
+static void append_array(struct fusion *fusion, uint64_t base, int64_t corner,
+                         const int64_t *strides) {
     append(fusion, &base, sizeof base);
+    append(fusion, &corner, sizeof corner);
     append(fusion, strides, (size_t)fusion->map->shape.rank * sizeof *strides);
+}
+
+static void append_box(struct fusion *fusion, const struct map_box *box) {
+    for (int axis = 0; axis < fusion->map->shape.rank; axis++) {
+        const struct fused_range range = {box->start[axis], box->length[axis]};
+        append(fusion, &range, sizeof range);
+    }
 }
 
 /* Also counts the blocks. */
@@ -64,7 +73,7 @@ static void append_output(struct fusion *fusion, const void *output) {
         dense[axis] = stride;
         stride *= map->shape.dims[axis];
     }
-    append_array(fusion, (uintptr_t)output, map->writes_view ? map->output_strides : dense);
+    append_array(fusion, (uintptr_t)output, 0, map->writes_view ? map->output_strides : dense);
 }
 
 void fusion_prepare(struct fusion *fusion, const struct map *map, const struct reduce_pass *pass,
@@ -81,12 +90,13 @@ void fusion_prepare(struct fusion *fusion, const struct map *map, const struct r
     append_axes(fusion);
     append_output(fusion, buffers->outputs[0]);
     for (int i = 0; i < map->input_count; i++)
-        append_array(fusion, input_base(map, buffers, i), map->inputs[i].strides);
-    append_array(fusion, 0, zeros);
-    for (const struct map_box *box = map->boxes; box < map->boxes + map->box_count; box++)
-        for (int axis = 0; axis < map->shape.rank; axis++)
-            append(fusion, &(struct fused_range){box->start[axis], box->length[axis]},
-                   sizeof(struct fused_range));
+        append_array(fusion, input_base(map, buffers, i), -input_origin(map, i),
+                     map->inputs[i].strides);
+    append_array(fusion, 0, 0, zeros);
+    for (int i = 0; i < map->box_count; i++)
+        append_box(fusion, &map->boxes[i]);
+    if (fusion->traversal.has_interior)
+        append_box(fusion, &fusion->traversal.interior);
     append(fusion, zeros, sizeof(struct fused_range));
     for (int i = 0; i < map->constant_count; i++)
         append(fusion, &buffers->numbers[i], sizeof(struct fused_constant));
@@ -111,10 +121,12 @@ static void write_layout(FILE *source, const struct fusion *fusion) {
     fprintf(source,
             "using index_type = %s;\n"
             "constexpr int RANK = %d, INPUT_COUNT = %d, BOX_COUNT = %d, CONSTANT_COUNT = %d;\n"
-            "constexpr bool WRITES_VIEW = %s, BOXES_HOLD_PACKETS = %s;\n",
+            "constexpr bool WRITES_VIEW = %s, BOXES_HOLD_PACKETS = %s, HAS_INTERIOR = %s;\n"
+            "constexpr unsigned INTERIOR_BOXES = %u;\n",
             fusion->traversal.is_narrow ? "int" : "long long", map->shape.rank, map->input_count,
             map->box_count, map->constant_count, truth(map->writes_view),
-            truth(fusion->traversal.boxes_hold_packets));
+            truth(fusion->traversal.boxes_hold_packets), truth(fusion->traversal.has_interior),
+            fusion->traversal.interior_boxes);
     write_inputs(source, fusion, false);
     write_inputs(source, fusion, true);
     fputs("#define BOXES(X)", source);
@@ -123,15 +135,20 @@ static void write_layout(FILE *source, const struct fusion *fusion) {
     fputs("\n", source);
 }
 
+/* Left to itself, the compiler saves registers by putting off loads of single elements, and threads
+ * then wait for memory several times. Asking for only 4 blocks an SM lets it use 64, which
+ * complex functions may need more than. */
 static void write_map_kernel(FILE *source, const struct fusion *fusion) {
     const struct traversal *traversal = &fusion->traversal;
-    fputs("#include \"cuda/jit/map.cuh\"\n"
-          "extern \"C\" __global__ void __launch_bounds__(MAP_THREADS) " FUSED_KERNEL_NAME
-          "(const __grid_constant__ fused_arguments arguments) {\n",
-          source);
+    fprintf(source,
+            "#include \"cuda/jit/map.cuh\"\n"
+            "extern \"C\" __global__ void __launch_bounds__(MAP_THREADS%s) " FUSED_KERNEL_NAME
+            "(const __grid_constant__ fused_arguments arguments) {\n",
+            traversal->packet_length == 1 && !map_has_complex(fusion->map) ? ", 4" : "");
     if (traversal->tile_rows)
-        fprintf(source, "    map_in_tiles<%d, %d, %d, %d>(arguments);\n", traversal->tile_axis,
-                traversal->tile_rows, traversal->tile_columns, traversal->packet_count);
+        fprintf(source, "    map_in_tiles<%d, %d, %d, %d, %d>(arguments);\n", traversal->tile_axis,
+                traversal->tile_rows, traversal->tile_columns, traversal->packet_count,
+                traversal->interior_packet_count);
     else
         fprintf(source, "    map_in_order<%d, %d>(arguments);\n", traversal->packet_length,
                 traversal->packet_count);

@@ -7,6 +7,7 @@
  *   stencil finds the rows above and below in the SM's cache. */
 #include "cuda/jit/traversal.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/common.h"
@@ -14,8 +15,9 @@
 
 enum {
     BYTES_IN_FLIGHT = 32, /* what each thread must be loading at once to keep memory busy */
-    MAX_UNROLLED = 256,   /* steps and loads in a thread's code, which all take time to compile */
-    STENCIL_TILE_ROWS = 8,
+    MAX_UNROLLED = 192,   /* steps and loads in a thread's code, which all take time to compile */
+    MAX_LOADED = 48,      /* registers that hold operands; with more, few threads would fit */
+    MAX_SINGLE_ELEMENTS = 8, /* that a thread loads at once */
     STENCIL_TILE_COLUMNS = 128,
     SMALL_TILE_AREA = 1024,
     LARGE_TILE_AREA = 4096,
@@ -24,6 +26,8 @@ enum {
     MAX_TILED_BYTES = 32,
     NARROW_LIMIT = INT32_MAX - (1 << 16) /* the last block reaches a little past the end */
 };
+
+static_assert(MAP_MAX_BOXES <= 32, "interior_boxes has a bit for each");
 
 uintptr_t input_base(const struct map *map, const struct buffers *buffers, int index) {
     const struct map_input *input = &map->inputs[index];
@@ -110,20 +114,84 @@ static bool packets_suit(const struct map *map, const struct buffers *buffers,
            output.access == ACCESS_PACKED;
 }
 
-/* `most` is a power of two, as the result is. Unaligned inputs with the same strides are likely to
- * be shifted views of one array, whose bytes come from memory only once. */
-static int count_packets(const struct map *map, const struct traversal *traversal, int most) {
+/* How many packets a thread should load at once: a power of two, up to `most`. Unaligned inputs
+ * with the same strides are likely to be shifted views of one array, which come from memory only
+ * once. */
+static int count_packets(const struct map *map, const struct traversal *traversal, int most,
+                         bool in_interior) {
     const int packet_length = traversal->packet_length;
     size_t bytes = 0;
-    for (int index = 0; index < map->input_count; index++)
+    int code = map->step_count + (in_interior ? 0 : 2 * map->box_count), registers = 0;
+    for (int index = 0; index < map->input_count; index++) {
+        const struct map_input *input = &map->inputs[index];
+        if (in_interior && input->is_boxed && !(traversal->interior_boxes >> input->box & 1)) {
+            code--; /* the step that would choose it */
+            continue;
+        }
+        const size_t size = dtype_size(input->dtype) * (size_t)packet_length;
+        registers += (int)(size + 3) / 4;
+        code++;
         if (!is_small(map, index) && traversal->inputs[index].access != ACCESS_TILED &&
             (packet_length > 1 || walk_of(map, index) == index))
-            bytes += dtype_size(map->inputs[index].dtype) * (size_t)packet_length;
-    const int code = (map->step_count + map->input_count) * packet_length;
+            bytes += size;
+    }
     int count = 1;
-    while (count < most && count * bytes < BYTES_IN_FLIGHT && 2 * count * code <= MAX_UNROLLED)
+    while (count < most && count * bytes < BYTES_IN_FLIGHT &&
+           2 * count * code * packet_length <= MAX_UNROLLED && 2 * count * registers <= MAX_LOADED)
         count *= 2;
     return count;
+}
+
+static int64_t volume_of(const struct map_box *box, int rank) {
+    int64_t volume = 1;
+    for (int axis = 0; axis < rank; axis++)
+        volume *= box->length[axis];
+    return volume;
+}
+
+static struct map_box clipped(struct map_box box, int axis, int64_t start, int64_t end) {
+    end = MIN(end, box.start[axis] + box.length[axis]);
+    box.start[axis] = MAX(start, box.start[axis]);
+    box.length[axis] = MAX(end - box.start[axis], 0);
+    return box;
+}
+
+/* The largest part of a box that lies to one side of another. */
+static struct map_box beside(struct map_box box, const struct map_box *other, int rank) {
+    struct map_box best = {0};
+    for (int axis = 0; axis < rank; axis++) {
+        const int64_t start = other->start[axis], end = start + other->length[axis];
+        const struct map_box sides[] = {clipped(box, axis, 0, start),
+                                        clipped(box, axis, end, INT64_MAX)};
+        for (size_t side = 0; side < COUNT_OF(sides); side++)
+            if (volume_of(&sides[side], rank) > volume_of(&best, rank))
+                best = sides[side];
+    }
+    return best;
+}
+
+static void find_interior(struct traversal *traversal, const struct map *map) {
+    const int rank = map->shape.rank;
+    const int64_t half = shape_count(&map->shape) / 2;
+    struct map_box interior = {0};
+    unsigned inside = 0;
+    memcpy(interior.length, map->shape.dims, sizeof interior.length);
+    for (int index = 0; index < map->box_count; index++) {
+        const struct map_box *box = &map->boxes[index];
+        if (volume_of(box, rank) <= half) {
+            interior = beside(interior, box, rank);
+            continue;
+        }
+        inside |= 1U << index;
+        for (int axis = 0; axis < rank; axis++)
+            interior =
+                clipped(interior, axis, box->start[axis], box->start[axis] + box->length[axis]);
+    }
+    if (volume_of(&interior, rank) <= half)
+        return;
+    traversal->has_interior = true;
+    traversal->interior = interior;
+    traversal->interior_boxes = inside;
 }
 
 /* The least power of two that covers `length`, between two others. */
@@ -163,26 +231,41 @@ static size_t widest_size(const struct map *map) {
     return widest;
 }
 
+/* Only if most of the tiles would be full. */
+static void tile_long_rows(struct traversal *traversal, const struct map *map) {
+    const int last = map->shape.rank - 1, rows = widest_size(map) >= 8 ? 8 : 16;
+    if (last == 0 || map->shape.dims[last - 1] < 4 * (int64_t)rows ||
+        map->shape.dims[last] < 3 * (int64_t)STENCIL_TILE_COLUMNS)
+        return;
+    traversal->tile_axis = last - 1;
+    traversal->tile_rows = rows;
+    traversal->tile_columns = STENCIL_TILE_COLUMNS;
+}
+
 struct traversal traversal_for_map(const struct map *map, const struct buffers *buffers) {
     struct traversal traversal = in_packets(map, buffers, MAP_PACKET_BYTES / (int)widest_size(map));
     if (!map->is_tiled && packets_suit(map, buffers, &traversal)) {
-        traversal.packet_count = count_packets(map, &traversal, 2);
+        traversal.packet_count = count_packets(map, &traversal, 2, false);
         return traversal;
     }
 
     traversal = in_packets(map, buffers, 1);
-    const int last = map->shape.rank - 1;
-    if (map->is_tiled) {
+    if (map->is_tiled)
         transpose_in_tiles(&traversal, map);
-    } else if (last > 0 && map->shape.dims[last - 1] >= 4 * STENCIL_TILE_ROWS &&
-               map->shape.dims[last] >= 3 * STENCIL_TILE_COLUMNS) { /* so most tiles are full */
-        traversal.tile_axis = last - 1;
-        traversal.tile_rows = STENCIL_TILE_ROWS;
-        traversal.tile_columns = STENCIL_TILE_COLUMNS;
+    else
+        tile_long_rows(&traversal, map);
+    if (!traversal.tile_rows) {
+        traversal.packet_count = count_packets(map, &traversal, MAX_SINGLE_ELEMENTS, false);
+        return traversal;
     }
-    const int in_tile = traversal.tile_rows * traversal.tile_columns / MAP_THREADS;
-    traversal.packet_count = count_packets(map, &traversal, in_tile ? MIN(in_tile, 8) : 8);
-    for (int index = 0; in_tile && index < map->input_count; index++)
+
+    for (int index = 0; index < map->input_count; index++)
         traversal.inputs[index].walk = walk_of(map, index); /* a tile has no positions in order */
+    if (map->box_count > 0)
+        find_interior(&traversal, map);
+    const int most =
+        MIN(traversal.tile_rows * traversal.tile_columns / MAP_THREADS, MAX_SINGLE_ELEMENTS);
+    traversal.packet_count = count_packets(map, &traversal, most, false);
+    traversal.interior_packet_count = count_packets(map, &traversal, most, true);
     return traversal;
 }

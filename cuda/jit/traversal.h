@@ -1,5 +1,6 @@
-/* Decides how a generated kernel goes through its map, and how it reads each input. All of that is
- * compiled into the kernel, so it holds kinds and size classes, and never a size or a stride. */
+/* Decides how a generated kernel goes through its map, and how it reads each input. Apart from the
+ * interior's bounds, all of that is compiled into the kernel. So it holds only kinds and size
+ * classes, and never a size or a stride. */
 #pragma once
 
 #include "cuda/map/layout.h"
@@ -18,6 +19,13 @@ struct traversal {
     /* A block takes a tile of `tile_axis` and the last axis, or consecutive positions if
      * `tile_rows` is 0. A tile's packets are single elements. */
     int tile_axis, tile_rows, tile_columns;
+
+    /* The interior is a large box that is inside some of the map's boxes, and outside all others.
+     * A tile that lies in it needs no tests, and may load more elements at once. */
+    bool has_interior;
+    struct map_box interior;
+    unsigned interior_boxes; /* a bit for each box that it is inside */
+    int interior_packet_count;
 
     struct traversed_input {
         enum access access;

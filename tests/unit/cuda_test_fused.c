@@ -244,7 +244,7 @@ static void test_boxes_and_views_compile_in_every_traversal(void **state) {
     assert_int_equal(traversal().packet_length, 4);
     assert_compiles(map, NULL);
     build_stencil((struct shape){2, {512, 512}}, (struct map_box){{1, 1}, {510, 510}}, 2);
-    assert_true(traversal().packet_length == 1 && traversal().tile_rows > 0);
+    assert_true(traversal().tile_rows > 0 && traversal().has_interior);
     assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
     assert_compiles(
         map, &(struct reduce){REDUCE_SUM, DTYPE_FLOAT32, DTYPE_FLOAT32, {1, 512 * 512, 1}, 0, map});
@@ -272,16 +272,16 @@ static void test_tiles_of_many_inputs_fit_in_shared_memory(void **state) {
     }
 }
 
-/* With the most strides that a map may have, or with the most boxes. */
-static void test_the_largest_maps_fit_in_the_arguments(void **state) {
+static void test_the_largest_map_of_each_rank_fits_in_the_arguments(void **state) {
     (void)state;
-    const int ranks[] = {MAX_RANK, BOX_MAX_RANK};
-    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
-        start_map((struct shape){ranks[i], {2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2}});
-        map->constant_count = MAP_MAX_CONSTANTS;
-        map->box_count = ranks[i] == BOX_MAX_RANK ? MAP_MAX_BOXES : 0;
-        while (map->input_count < MIN(MAP_MAX_INPUTS, MAP_MAX_STRIDES / ranks[i]))
+    for (int rank = 1; rank <= MAX_RANK; rank++) {
+        start_map((struct shape){rank, {2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2}});
+        const int room = MAP_MAX_STRIDES_AND_BOUNDS / rank;
+        while (map->input_count < MIN(MAP_MAX_INPUTS, room))
             ADD_INPUT(DTYPE_INT64, 1);
+        map->constant_count = MAP_MAX_CONSTANTS;
+        if (rank <= BOX_MAX_RANK)
+            map->box_count = MIN(MAP_MAX_BOXES, (room - map->input_count) / 2);
         add_up_inputs();
         struct fusion fusion;
         fusion_prepare(&fusion, map, NULL, &aligned_buffers);
@@ -398,7 +398,7 @@ int main(void) {
         cmocka_unit_test(test_every_layout_of_complex_numbers_compiles),
         cmocka_unit_test(test_boxes_and_views_compile_in_every_traversal),
         cmocka_unit_test(test_tiles_of_many_inputs_fit_in_shared_memory),
-        cmocka_unit_test(test_the_largest_maps_fit_in_the_arguments),
+        cmocka_unit_test(test_the_largest_map_of_each_rank_fits_in_the_arguments),
         cmocka_unit_test(test_a_complex_constant_is_passed_whole),
         cmocka_unit_test(test_a_map_with_no_input_compiles),
         cmocka_unit_test(test_every_reduction_compiles),

@@ -515,7 +515,7 @@ static void long_chains_are_cut_at_the_limits_of_a_map(void **state) {
     assert_int_equal(map_at(1)->step_count, MAP_MAX_STEPS);
     ASSERT_EVAL("MM", "for _ in range(50): x = x + 1\nx");
     assert_int_equal(map_at(1)->constant_count, MAP_MAX_CONSTANTS);
-    ASSERT_EVAL("MM", "for i in range(30): grid = grid + v[i]\ngrid");
+    ASSERT_EVAL("MM", "for i in range(40): grid = grid + v[i]\ngrid");
     assert_int_equal(map_at(1)->input_count, MAP_MAX_INPUTS);
 }
 

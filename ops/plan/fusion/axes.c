@@ -53,7 +53,8 @@ bool map_merge_axes(struct map_buffer *buffer, struct box *boxes) {
         for (int index = 0; index < map->input_count; index++)
             buffer->inputs[index].strides[0] = 1;
     }
-    if (map->input_count * rank > MAP_MAX_STRIDES || (map->box_count > 0 && rank > BOX_MAX_RANK))
+    if ((map->input_count + 2 * map->box_count) * rank > MAP_MAX_STRIDES_AND_BOUNDS ||
+        (map->box_count > 0 && rank > BOX_MAX_RANK))
         return false;
     for (int index = 0; index < map->box_count; index++) {
         memcpy(buffer->boxes[index].start, boxes[index].start, sizeof map->boxes->start);
