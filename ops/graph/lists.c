@@ -87,8 +87,8 @@ static struct storage *add_storage(struct graph *graph, enum dtype dtype, int64_
     return value ? value->storage : NULL;
 }
 
-bool list_read_again(const struct request_list *list, enum dtype dtype, const void **data,
-                     const struct context *context) {
+static bool read_data_as(const struct request_list *list, enum dtype dtype, const void **data,
+                         const struct context *context) {
     const struct array *first = &list->operand.array;
     *data = NULL;
     if (dtype_kind(dtype) == KIND_FLOAT ? list->rounding != NULL : has_fraction(first))
@@ -113,16 +113,23 @@ bool list_read_again(const struct request_list *list, enum dtype dtype, const vo
     return list->operand.untyped || check_float_type(list, &operand.array, context->error);
 }
 
+struct rereading *list_read_again(const struct request_list *list, enum dtype dtype,
+                                  const struct context *context) {
+    struct rereading *again = ARENA_NEW(context->arena, struct rereading, 1, context->error);
+    if (!again || !read_data_as(list, dtype, &again->data, context))
+        return NULL;
+    again->list = list;
+    again->dtype = dtype;
+    return again;
+}
+
 static bool read_text_as(struct graph *graph, const struct request_list *list, enum dtype dtype,
                          struct storage **result) {
-    const struct context *context = graph->context;
-    struct rereading *again = ARENA_NEW(context->arena, struct rereading, 1, context->error);
+    struct rereading *again = list_read_again(list, dtype, graph->context);
     if (!again)
         return false;
-    *again = (struct rereading){.next = graph->rereadings, .list = list, .dtype = dtype};
+    again->next = graph->rereadings;
     graph->rereadings = again;
-    if (!list_read_again(list, dtype, &again->data, context))
-        return false;
     if (!again->data)
         return true;
     *result = add_storage(graph, dtype, shape_count(&list->operand.array.shape));

@@ -35,9 +35,9 @@ static inline bool value_is_list(const struct value *value) {
  * `list->rounding`. Needs `field` and `reading` set and the rest zeroed. */
 bool list_read(struct request_list *list, const struct context *context);
 
-/* The list's values as another type, as list_read_as describes. */
-bool list_read_again(const struct request_list *list, enum dtype dtype, const void **data,
-                     const struct context *context);
+/* Reads the list's text as another type. It gives NULL where list_read_as fails. */
+struct rereading *list_read_again(const struct request_list *list, enum dtype dtype,
+                                  const struct context *context);
 
 /* For a list that the job uses as it was first read: fails if float64 rounded one of its integers.
  * `list` may be NULL. */

@@ -12,8 +12,8 @@ struct finding finding_of_list(const struct request_list *list) {
                             .detail = list->operand.untyped + 2U * (list->rounding != NULL)};
 }
 
-struct finding finding_of_rereading(const void *data) {
-    return (struct finding){.detail = data != NULL};
+struct finding finding_of_rereading(const struct rereading *again) {
+    return (struct finding){.detail = again->data != NULL};
 }
 
 struct finding finding_of_array(const void *handle, const struct array *array,
@@ -86,9 +86,19 @@ static bool find_list(const struct guard *guard, struct guard_check *check, stru
 static bool find_rereading(const struct guard *guard, struct guard_check *check,
                            struct finding *found, const void **input) {
     const struct request_list *list = read_field(guard, check, OPERAND_ARRAY);
-    if (!list || !list_read_again(list, guard->again, input, check->context))
+    if (!list)
         return false;
-    *found = finding_of_rereading(*input);
+    struct rereading *again = check->rereadings;
+    while (again && (again->list != list || again->dtype != guard->again))
+        again = again->next;
+    if (!again) {
+        if (!(again = list_read_again(list, guard->again, check->context)))
+            return false;
+        again->next = check->rereadings;
+        check->rereadings = again;
+    }
+    *input = again->data;
+    *found = finding_of_rereading(again);
     return true;
 }
 

@@ -46,7 +46,7 @@ static inline bool guard_is_lookup(const struct guard *guard) {
 
 /* Tracing and replay both describe what they find with these. */
 struct finding finding_of_list(const struct request_list *list);
-struct finding finding_of_rereading(const void *data);
+struct finding finding_of_rereading(const struct rereading *again);
 struct finding finding_of_array(const void *handle, const struct array *array,
                                 const struct error *error);
 struct finding finding_of_group(bool is_found, const struct group *group,
@@ -62,7 +62,10 @@ struct guard_check {
     struct catalog *catalog;
     const struct context *context; /* its error is left in any state */
 
-    struct request_list *readings; /* so that each of several recordings need not read them again */
+    /* Kept, so that no text is read twice as one type, however many guards and recordings ask. */
+    struct request_list *readings;
+    struct rereading *rereadings;
+
     const struct group *group;
     size_t next_tensor;
 };

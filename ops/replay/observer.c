@@ -148,8 +148,7 @@ void observer_add_readings(struct observer *observer, const struct arguments *ar
                          list->operand.array.data);
     observer->last_reading = arguments->readings;
     for (const struct rereading *again = arguments->graph->rereadings; again; again = again->next)
-        observe_list(observer, again->list, again->dtype, finding_of_rereading(again->data),
-                     again->data);
+        observe_list(observer, again->list, again->dtype, finding_of_rereading(again), again->data);
 }
 
 int observer_find_input(const struct observer *observer, const void *input) {

@@ -160,6 +160,9 @@ PLANS = [
 PROGRAMS = [
     *(expression.partition("\t")[0] for expression in EXPRESSIONS),
     "x = n * 1\nfor k in range(5):\n x[1:-1] = x[:-2] + x[2:]\n x[k % 4, 0] += 1\nx",
+    "x, y = n * 1, n + 1\nfor _ in range(19):\n y[1:] = x[:-1] + 1\n x, y = y, x\nx, y",
+    "a, b, c = m, m * 2, [m + 1]\nfor k in range(21):\n a, b, c[0] = b + a, c[0], a\na, b",
+    "def f(x):\n for _ in range(2, 50, 3):\n  x = x[i - 1] + np.array([1])\n return x\nf(m)",
     "x = m + 1\nwhile x.sum() < 99:\n y = x\n x = x * 2\n y[0] = x[1]\nx, y",
     "x = t * 2\ny = x[::-1, 1]\nz = x + 1\ny[y > 1] = 7\nx[i - 1] *= 3\nx, y, z",
     "x = i + 0\nx[x] = x\ny = x.copy()\nx[:2] = x[1:]\ny[x] += 1\nx * y",
@@ -240,7 +243,7 @@ def targets() -> dict[str, tuple[list[str], list[str]]]:
         "form": (FORMS, [*quoted_words("proto/form.c", "proto/format.c"), "\r\n--B", "\r\n\r\n"]),
         "plan": (PLANS, [*ops, *dtypes, "**", "//", "None", ".T", ".shape", "[::-1]", ", axis="]),
         "program": (
-            [length + program for length in "\0\4\17" for program in PROGRAMS],
+            [length + program for length in "\0\1\4\17" for program in PROGRAMS],
             [*ops, *dtypes, *language_words()],
         ),
         "inference": (INFERENCES, [*quoted_words("proto/inference/read.c"), "\\u", "[]", "{}"]),
