@@ -8,7 +8,8 @@ enum {
     MOST_RECORDINGS_OF_KEY = 32
 };
 
-/* Its recordings, those that are being made included, never take more than `limit` bytes. */
+/* The arenas of its recordings, even of those still being made, never take more than `limit` bytes.
+ */
 struct recording_cache *recording_cache_open(size_t limit, struct error *error);
 
 /* Every recording must have been released. */

@@ -160,9 +160,10 @@ PLANS = [
 PROGRAMS = [
     *(expression.partition("\t")[0] for expression in EXPRESSIONS),
     "x = n * 1\nfor k in range(5):\n x[1:-1] = x[:-2] + x[2:]\n x[k % 4, 0] += 1\nx",
+    "x = y = n\nfor _ in range(9):\n x, y = x * 2 + y, x - 1\n x[0] = 3\nx, y",
     "x, y = n * 1, n + 1\nfor _ in range(19):\n y[1:] = x[:-1] + 1\n x, y = y, x\nx, y",
     "a, b, c = m, m * 2, [m + 1]\nfor k in range(21):\n a, b, c[0] = b + a, c[0], a\na, b",
-    "def f(x):\n for _ in range(2, 50, 3):\n  x = x[i - 1] + np.array([1])\n return x\nf(m)",
+    "def f(x):\n for _ in range(2, 26, 3):\n  x = x[::-1] * 2 + s\n return x\nf(m)",
     "x = m + 1\nwhile x.sum() < 99:\n y = x\n x = x * 2\n y[0] = x[1]\nx, y",
     "x = t * 2\ny = x[::-1, 1]\nz = x + 1\ny[y > 1] = 7\nx[i - 1] *= 3\nx, y, z",
     "x = i + 0\nx[x] = x\ny = x.copy()\nx[:2] = x[1:]\ny[x] += 1\nx * y",
