@@ -3,17 +3,20 @@
 
 #include "ops/scalar/types.h"
 
+/* It may be a few ulps out. A GPU's takes far fewer registers than a root and a division would. */
+#ifdef __CUDA_ARCH__
+#define INVERSE_ROOT(f, value) rsqrt##f(value)
+#else
+#define INVERSE_ROOT(f, value) (1 / MATH(sqrt##f)(value))
+#endif
+
 /* Each plain product would round, and x ** 8 would be wrong by several ulps. So these keep a value
  * as the sum of two floats, where a fused multiply-add finds what each step rounds away. That is
- * known as double-word arithmetic. It holds while the values are far from overflow, and above
- * `tiny`, so that the low word does not underflow. `f` is the suffix of C's functions. */
-#define DOUBLE_WORDS(real, f, tiny)                                                                \
+ * known as double-word arithmetic. `f` is the suffix of C's functions for the type. */
+#define DOUBLE_WORDS(real, f)                                                                      \
     struct pair_##real {                                                                           \
         real high, low;                                                                            \
     };                                                                                             \
-    SHARED_FUNCTION bool pair_can_hold_##real(real value) {                                        \
-        return MATH(fabs##f)(value) > (tiny) && MATH(fabs##f)(value) < 1 / (tiny);                 \
-    }                                                                                              \
     SHARED_FUNCTION struct pair_##real exact_product_##real(real a, real b) {                      \
         const struct pair_##real product = {a * b, MATH(fma##f)(a, b, -(a * b))};                  \
         return product;                                                                            \
@@ -25,8 +28,8 @@
         return product;                                                                            \
     }                                                                                              \
     SHARED_FUNCTION struct pair_##real pair_root_##real(real a) {                                  \
-        const real high = MATH(sqrt##f)(a);                                                        \
-        const struct pair_##real root = {high, MATH(fma##f)(-high, high, a) / (2 * high)};         \
+        const real inverse = INVERSE_ROOT(f, a), high = a * inverse;                               \
+        const struct pair_##real root = {high, MATH(fma##f)(-high, high, a) * inverse / 2};        \
         return root;                                                                               \
     }                                                                                              \
     SHARED_FUNCTION real pair_reciprocal_##real(struct pair_##real a) {                            \
@@ -39,23 +42,25 @@ enum {
     LARGEST_SMALL_EXPONENT = 32
 };
 
-/* Exponentiation by squaring, for a small exponent that is whole, or half a whole number. */
-#define SMALL_POWER(real, f)                                                                       \
-    SHARED_FUNCTION bool find_small_power_##real(real base, real exponent, real *power) {          \
-        const real halves = 2 * MATH(fabs##f)(exponent);                                           \
-        if (!(halves <= 2 * LARGEST_SMALL_EXPONENT) || (real)(int)halves != halves ||              \
-            !pair_can_hold_##real(base))                                                           \
-            return false;                                                                          \
+/* Exponentiation by squaring, for a small exponent that is whole, or half a whole number. All the
+ * values must be within 2 ** `range` of 1, so that neither word overflows or underflows. */
+#define SMALL_POWER(real, f, range)                                                                \
+    SHARED_FUNCTION bool is_small_power_##real(real base, real exponent) {                         \
+        const real size = MATH(fabs##f)(exponent);                                                 \
+        return size <= LARGEST_SMALL_EXPONENT && (real)(int)(2 * size) == 2 * size &&              \
+               (MATH(fabs##f)(MATH(logb##f)(base)) + 1) * (size + 1) < (range);                    \
+    }                                                                                              \
+    SHARED_FUNCTION real small_power_##real(real base, real exponent) {                            \
+        const unsigned halves = (unsigned)(2 * MATH(fabs##f)(exponent));                           \
         struct pair_##real product = {1, 0}, factor = {base, 0};                                   \
-        if ((int)halves % 2 != 0)                                                                  \
+        if (halves % 2 != 0)                                                                       \
             product = pair_root_##real(base);                                                      \
-        for (unsigned left = (unsigned)halves / 2; left != 0; left >>= 1) {                        \
+        for (unsigned left = halves / 2; left != 0; left >>= 1) {                                  \
             if (left & 1)                                                                          \
                 product = pair_product_##real(product, factor);                                    \
             factor = pair_product_##real(factor, factor);                                          \
         }                                                                                          \
-        *power = exponent < 0 ? pair_reciprocal_##real(product) : product.high + product.low;      \
-        return pair_can_hold_##real(product.high);                                                 \
+        return exponent < 0 ? pair_reciprocal_##real(product) : product.high + product.low;        \
     }
 
 /* CUDA's pow and powf can be slightly wrong even where the type holds the true result, and where
@@ -94,40 +99,43 @@ enum {
         return true;                                                                               \
     }                                                                                              \
     LONG_FUNCTION real power_##real(real a, real b) {                                              \
+        if (is_small_power_##real(a, b))                                                           \
+            return small_power_##real(a, b);                                                       \
         real power;                                                                                \
-        const bool is_found =                                                                      \
-            find_small_power_##real(a, b, &power) || find_exact_power_##real(a, b, &power);        \
-        return is_found ? power : MATH(pow##f)(a, b);                                              \
+        return find_exact_power_##real(a, b, &power) ? power : MATH(pow##f)(a, b);                 \
     }
 
-/* The commonest exponents need no loop and no call. Zero is common too, and is set apart from the
- * rare values that are too small or too large for a pair. */
+/* The commonest exponents need no loop and no call. The correction to a product overflows only if
+ * the product does, and may then have the other sign, so it is left out. */
 #define COMMON_POWERS(real, f)                                                                     \
+    SHARED_FUNCTION real corrected_product_##real(real a, real b, real correction) {               \
+        return MATH(fma##f)(a, b, correction - correction == 0 ? correction : 0);                  \
+    }                                                                                              \
     SHARED_FUNCTION real cube_##real(real a) {                                                     \
         const struct pair_##real square = exact_product_##real(a, a);                              \
-        const real cube = MATH(fma##f)(square.high, a, square.low * a);                            \
-        return pair_can_hold_##real(cube) || a == 0 ? cube : power_##real(a, 3);                   \
+        return corrected_product_##real(square.high, a, square.low * a);                           \
+    }                                                                                              \
+    SHARED_FUNCTION real square_of_pair_##real(struct pair_##real a) {                             \
+        return corrected_product_##real(a.high, a.high, a.high * (2 * a.low));                     \
     }                                                                                              \
     SHARED_FUNCTION real fourth_power_##real(real a) {                                             \
-        const struct pair_##real square = exact_product_##real(a, a);                              \
-        const real power = MATH(fma##f)(square.high, square.high, 2 * square.high * square.low);   \
-        return pair_can_hold_##real(power) || a == 0 ? power : power_##real(a, 4);                 \
+        return square_of_pair_##real(exact_product_##real(a, a));                                  \
     }                                                                                              \
     SHARED_FUNCTION real inverse_square_##real(real a) {                                           \
-        const struct pair_##real square = exact_product_##real(a, a);                              \
-        return pair_can_hold_##real(square.high) ? pair_reciprocal_##real(square)                  \
-                                                 : power_##real(a, -2);                            \
+        const real rough = 1 / a;                                                                  \
+        const struct pair_##real reciprocal = {rough, MATH(fma##f)(-a, rough, 1) * rough};         \
+        return square_of_pair_##real(reciprocal);                                                  \
     }
 
-#define POWERS(real, f, tiny)                                                                      \
-    DOUBLE_WORDS(real, f, tiny)                                                                    \
-    SMALL_POWER(real, f)                                                                           \
+#define POWERS(real, f, range, tiny)                                                               \
+    DOUBLE_WORDS(real, f)                                                                          \
+    SMALL_POWER(real, f, range)                                                                    \
     FLOAT_POWER(real, f, tiny)                                                                     \
     COMMON_POWERS(real, f)
 
-POWERS(double, , 0x1p-900)
+POWERS(double, , 900, 0x1p-900)
 #ifdef __CUDACC__
-POWERS(float, f, 0x1p-100F)
+POWERS(float, f, 100, 0x1p-100F)
 #else
 /* A CPU's float64 is quick, and has bits to spare. The C library's powf works in it too. */
 LONG_FUNCTION float power_float(float a, float b) {
