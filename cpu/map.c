@@ -78,10 +78,12 @@ static const void *run_block(struct interpreter *interpreter, int64_t count, voi
     const struct map *map = interpreter->map;
     for (int i = 0; i < map->input_count; i++)
         interpreter->values[i] = read_input(interpreter, i, count);
+    int64_t inside_counts[MAP_MAX_BOXES];
     for (int i = 0; i < map->box_count; i++) {
         const int value = value_number(map, (struct map_argument){FROM_BOX, i});
         uint8_t *is_inside = (uint8_t *)block_of(interpreter, value);
-        cursor_mark_box(&interpreter->boxes[i], &map->boxes[i], is_inside, count);
+        inside_counts[i] =
+            cursor_mark_box(&interpreter->boxes[i], &map->boxes[i], is_inside, count);
         interpreter->values[value] = is_inside;
     }
 
@@ -92,7 +94,14 @@ static const void *run_block(struct interpreter *interpreter, int64_t count, voi
         for (int j = 0; j < step->argument_count; j++)
             operands[j] = interpreter->values[value_number(map, step->arguments[j])];
         const int value = value_number(map, (struct map_argument){FROM_STEP, i});
-        result = output && i == map->step_count - 1 ? output : block_of(interpreter, value);
+        const bool is_last = i == map->step_count - 1;
+        /* Most blocks are wholly inside or outside a box, and then there is nothing to choose. */
+        const struct map_argument first = step->arguments[0];
+        if (first.source == FROM_BOX && !is_last && inside_counts[first.index] % count == 0) {
+            interpreter->values[value] = operands[inside_counts[first.index] ? 1 : 2];
+            continue;
+        }
+        result = output && is_last ? output : block_of(interpreter, value);
         const unsigned fault = map_loop_for(step)(operands, result, count);
         if (fault != FAULT_NONE)
             *interpreter->buffers->fault = fault;

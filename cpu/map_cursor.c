@@ -1,3 +1,5 @@
+/* A cursor takes a block in rectangles. Each is either a part of one row, or as many whole rows as
+ * are evenly spaced, so that narrow rows do not make for short loops. */
 #include "cpu/map_cursor.h"
 
 #include <string.h>
@@ -6,7 +8,7 @@
 #include "cpu/by_size.h"
 
 enum {
-    NARROW_WIDTH = 8 /* up to here, rows are collected a column at a time */
+    NARROW_WIDTH = 8 /* up to here, rows are copied a column at a time */
 };
 
 void cursor_start(struct cursor *cursor, const struct shape *shape, const int64_t *strides,
@@ -22,169 +24,187 @@ void cursor_start(struct cursor *cursor, const struct shape *shape, const int64_
     }
 }
 
-/* Moves `count` places along an axis, but not past its end. On reaching the end, it goes back to
- * the start and carries 1 into the axis before, as an odometer does. */
-static inline void cursor_advance(struct cursor *cursor, int axis, int64_t count) {
-    const struct shape *shape = cursor->shape;
-    for (; axis >= 0; axis--, count = 1) {
+struct rectangle {
+    int64_t rows, width;
+};
+
+/* Where a rectangle's elements are in an array or a block, in elements. */
+struct placement {
+    int64_t offset, row_stride, stride;
+};
+
+/* The rectangle that starts at the cursor, and has at most `count` elements. */
+static inline struct rectangle next_rectangle(const struct cursor *cursor, int64_t count) {
+    const int64_t *dims = cursor->shape->dims;
+    const int last = cursor->shape->rank - 1;
+    if (last == 0 || cursor->index[last] != 0 || count < dims[last])
+        return (struct rectangle){1, MIN(count, dims[last] - cursor->index[last])};
+    return (struct rectangle){MIN(count / dims[last], dims[last - 1] - cursor->index[last - 1]),
+                              dims[last]};
+}
+
+/* Moves past that rectangle, and returns where it is in the array. At the end of an axis the cursor
+ * goes back to its start and carries 1 into the axis before, as an odometer does. */
+static inline struct placement pass(struct cursor *cursor, struct rectangle rectangle) {
+    const int last = cursor->shape->rank - 1;
+    const struct placement placement = {cursor->offset, last > 0 ? cursor->strides[last - 1] : 0,
+                                        cursor->strides[last]};
+    int64_t count = rectangle.rows > 1 ? rectangle.rows : rectangle.width;
+    for (int axis = rectangle.rows > 1 ? last - 1 : last; axis >= 0; axis--, count = 1) {
         cursor->index[axis] += count;
         cursor->offset += count * cursor->strides[axis];
-        if (cursor->index[axis] < shape->dims[axis])
-            return;
+        if (cursor->index[axis] < cursor->shape->dims[axis])
+            break;
         cursor->index[axis] = 0;
-        cursor->offset -= shape->dims[axis] * cursor->strides[axis];
+        cursor->offset -= cursor->shape->dims[axis] * cursor->strides[axis];
     }
+    return placement;
 }
 
-SIZED_FUNCTION void copy_strided(char *restrict block, const char *restrict from, int64_t count,
-                                 int64_t stride, int64_t size) {
-    if (stride == 1)
-        memcpy(block, from, (size_t)(count * size));
-    else if (stride == 0) /* set apart so that it is vectorised */
+static int64_t area_of(struct rectangle rectangle) {
+    return rectangle.rows * rectangle.width;
+}
+
+SIZED_FUNCTION void copy_line(char *restrict to, int64_t to_stride, const char *restrict from,
+                              int64_t from_stride, int64_t count, int64_t size) {
+    if (to_stride == 1 && from_stride == 1)
+        memcpy(to, from, (size_t)(count * size));
+    else if (to_stride == 1 && from_stride == 0) /* set apart so that it is vectorised */
         for (int64_t i = 0; i < count; i++)
-            memcpy(block + i * size, from, (size_t)size);
+            memcpy(to + i * size, from, (size_t)size);
     else
         for (int64_t i = 0; i < count; i++)
-            memcpy(block + i * size, from + i * stride * size, (size_t)size);
+            memcpy(to + i * to_stride * size, from + i * from_stride * size, (size_t)size);
 }
 
-SIZED_FUNCTION void copy_rows(char *restrict block, const char *restrict from, int64_t rows,
-                              int64_t width, int64_t row_stride, int64_t stride, int64_t size) {
-    if (width > NARROW_WIDTH) {
-        for (int64_t row = 0; row < rows; row++)
-            copy_strided(block + row * width * size, from + row * row_stride * size, width, stride,
-                         size);
-        return;
-    }
-    for (int64_t column = 0; column < width; column++)
-        for (int64_t row = 0; row < rows; row++)
-            memcpy(block + (row * width + column) * size,
-                   from + (row * row_stride + column * stride) * size, (size_t)size);
+SIZED_FUNCTION void copy_sized(char *target, struct placement to, const char *source,
+                               struct placement from, struct rectangle rectangle, int64_t size) {
+    if (rectangle.width <= NARROW_WIDTH && rectangle.rows > 1)
+        for (int64_t column = 0; column < rectangle.width; column++)
+            copy_line(target + (to.offset + column * to.stride) * size, to.row_stride,
+                      source + (from.offset + column * from.stride) * size, from.row_stride,
+                      rectangle.rows, size);
+    else
+        for (int64_t row = 0; row < rectangle.rows; row++)
+            copy_line(target + (to.offset + row * to.row_stride) * size, to.stride,
+                      source + (from.offset + row * from.row_stride) * size, from.stride,
+                      rectangle.width, size);
 }
 
-/* Copies the next `count` elements into `block`. Each turn of the loop copies either part of a row,
- * or as many whole rows as are evenly spaced. */
-SIZED_FUNCTION void collect(struct cursor *cursor, const char *data, char *block, int64_t count,
-                            int64_t size) {
-    const struct shape *shape = cursor->shape;
-    const int last = shape->rank - 1;
-    const int64_t width = shape->dims[last], stride = cursor->strides[last];
-    for (int64_t taken; count > 0; count -= taken, block += taken * size) {
-        const char *from = data + cursor->offset * size;
-        if (last == 0 || cursor->index[last] != 0 || count < width) {
-            taken = MIN(count, width - cursor->index[last]);
-            copy_strided(block, from, taken, stride, size);
-            cursor_advance(cursor, last, taken);
-            continue;
-        }
-        const int64_t rows = MIN(count / width, shape->dims[last - 1] - cursor->index[last - 1]);
-        copy_rows(block, from, rows, width, cursor->strides[last - 1], stride, size);
-        cursor_advance(cursor, last - 1, rows);
-        taken = rows * width;
-    }
+static void copy_rectangle(void *target, struct placement to, const void *source,
+                           struct placement from, struct rectangle rectangle, size_t size) {
+    CALL_BY_SIZE((int64_t)size, copy_sized, target, to, source, from, rectangle);
 }
 
-/* How many of the next `count` elements are in the cursor's row. */
-static int64_t left_in_row(const struct cursor *cursor, int64_t count) {
-    const int last = cursor->shape->rank - 1;
-    return MIN(count, cursor->shape->dims[last] - cursor->index[last]);
+/* A rectangle's place in a block, after the `done` elements of those before it. */
+static struct placement in_block(int64_t done, struct rectangle rectangle) {
+    return (struct placement){done, rectangle.width, 1};
+}
+
+static bool is_one_run(struct rectangle rectangle, struct placement placement, int64_t count) {
+    return rectangle.width == count && placement.stride == 1;
 }
 
 const void *cursor_read(struct cursor *cursor, const char *data, char *block, int64_t count) {
-    const int last = cursor->shape->rank - 1;
-    const char *in_place = data + cursor->offset * (int64_t)cursor->size;
+    const int64_t size = (int64_t)cursor->size;
     if (cursor->dense) {
         cursor->offset += count;
-        return in_place;
+        return data + (cursor->offset - count) * size;
     }
-    if (cursor->strides[last] == 1 && left_in_row(cursor, count) == count) {
-        cursor_advance(cursor, last, count);
-        return in_place;
+    for (int64_t done = 0; done < count;) {
+        const struct rectangle rectangle = next_rectangle(cursor, count - done);
+        const struct placement from = pass(cursor, rectangle);
+        if (is_one_run(rectangle, from, count))
+            return data + from.offset * size;
+        copy_rectangle(block, in_block(done, rectangle), data, from, rectangle, cursor->size);
+        done += area_of(rectangle);
     }
-    CALL_BY_SIZE((int64_t)cursor->size, collect, cursor, data, block, count);
     return block;
 }
 
-/* Some elements of a row, counted from the cursor. */
-struct run {
-    int64_t first, count;
+/* The part of a rectangle that is inside a box. It has no rows if there is none. */
+struct part {
+    int64_t row, column; /* where it starts in the rectangle */
+    struct rectangle rectangle;
 };
 
-/* Those of the next `count` elements of the row that are inside a box. */
-static struct run run_inside(const struct cursor *cursor, const struct map_box *box,
-                             int64_t count) {
+static struct part part_inside(const struct cursor *cursor, struct rectangle rectangle,
+                               const struct map_box *box) {
     const int last = cursor->shape->rank - 1;
-    for (int axis = 0; axis < last; axis++)
-        if (cursor->index[axis] < box->start[axis] ||
-            cursor->index[axis] >= box->start[axis] + box->length[axis])
-            return (struct run){0, 0};
-    const int64_t start = box->start[last] - cursor->index[last];
-    const int64_t first = MAX(start, 0), end = MIN(start + box->length[last], count);
-    return first < end ? (struct run){first, end - first} : (struct run){0, 0};
+    struct part part = {.rectangle = rectangle};
+    for (int axis = 0; axis <= last; axis++) {
+        const int64_t length = axis == last       ? rectangle.width
+                               : axis == last - 1 ? rectangle.rows
+                                                  : 1;
+        const int64_t start = box->start[axis] - cursor->index[axis];
+        const int64_t first = MAX(start, 0), end = MIN(start + box->length[axis], length);
+        if (first >= end)
+            return (struct part){0};
+        if (axis == last)
+            part.column = first, part.rectangle.width = end - first;
+        else if (axis == last - 1)
+            part.row = first, part.rectangle.rows = end - first;
+    }
+    return part;
+}
+
+static struct placement place_part(struct placement whole, struct part part) {
+    whole.offset += part.row * whole.row_stride + part.column * whole.stride;
+    return whole;
 }
 
 const void *cursor_read_boxed(struct cursor *cursor, const char *data, const struct map_box *box,
                               char *block, int64_t count) {
-    const int last = cursor->shape->rank - 1;
-    const int64_t size = (int64_t)cursor->size, stride = cursor->strides[last];
-    for (int64_t done = 0, taken; done < count; done += taken) {
-        taken = left_in_row(cursor, count - done);
-        const struct run run = run_inside(cursor, box, taken);
-        const int64_t offset = cursor->offset + run.first * stride;
-        cursor_advance(cursor, last, taken);
-        if (run.count == count && stride == 1)
-            return data + offset * size;
+    for (int64_t done = 0; done < count;) {
+        const struct rectangle rectangle = next_rectangle(cursor, count - done);
+        const struct part part = part_inside(cursor, rectangle, box);
+        const struct placement from = place_part(pass(cursor, rectangle), part);
+        if (is_one_run(part.rectangle, from, count))
+            return data + from.offset * (int64_t)cursor->size;
         if (done == 0)
-            memset(block, 0, (size_t)(count * size));
-        if (run.count > 0)
-            CALL_BY_SIZE(size, copy_strided, block + (done + run.first) * size,
-                         data + offset * size, run.count, stride);
+            memset(block, 0, (size_t)count * cursor->size);
+        copy_rectangle(block, place_part(in_block(done, rectangle), part), data, from,
+                       part.rectangle, cursor->size);
+        done += area_of(rectangle);
     }
     return block;
 }
 
-SIZED_FUNCTION void write_strided(char *restrict to, const char *restrict block, int64_t count,
-                                  int64_t stride, int64_t size) {
-    if (stride == 1)
-        memcpy(to, block, (size_t)(count * size));
-    else
-        for (int64_t i = 0; i < count; i++)
-            memcpy(to + i * stride * size, block + i * size, (size_t)size);
+int64_t cursor_mark_box(struct cursor *cursor, const struct map_box *box, uint8_t *is_inside,
+                        int64_t count) {
+    int64_t inside = 0;
+    memset(is_inside, false, (size_t)count);
+    for (int64_t done = 0; done < count;) {
+        const struct rectangle rectangle = next_rectangle(cursor, count - done);
+        const struct part part = part_inside(cursor, rectangle, box);
+        pass(cursor, rectangle);
+        copy_rectangle(is_inside, place_part(in_block(done, rectangle), part), &(uint8_t){true},
+                       (struct placement){0}, part.rectangle, 1);
+        inside += area_of(part.rectangle);
+        done += area_of(rectangle);
+    }
+    return inside;
 }
 
 void cursor_write(struct cursor *cursor, char *data, const char *block, int64_t count) {
-    const int last = cursor->shape->rank - 1;
-    const int64_t size = (int64_t)cursor->size;
-    for (int64_t done = 0, taken; done < count; done += taken) {
-        taken = left_in_row(cursor, count - done);
-        CALL_BY_SIZE(size, write_strided, data + cursor->offset * size, block + done * size, taken,
-                     cursor->strides[last]);
-        cursor_advance(cursor, last, taken);
+    for (int64_t done = 0; done < count;) {
+        const struct rectangle rectangle = next_rectangle(cursor, count - done);
+        copy_rectangle(data, pass(cursor, rectangle), block, in_block(done, rectangle), rectangle,
+                       cursor->size);
+        done += area_of(rectangle);
     }
 }
 
 void cursor_list_offsets(struct cursor *cursor, int64_t *offsets, int64_t count) {
-    const int last = cursor->shape->rank - 1;
-    for (int64_t done = 0, taken; done < count; done += taken) {
-        taken = left_in_row(cursor, count - done);
-        const int64_t first = cursor->offset, stride = cursor->strides[last];
-        for (int64_t i = 0; i < taken; i++)
-            offsets[done + i] = first + i * stride;
-        cursor_advance(cursor, last, taken);
-    }
-}
-
-void cursor_mark_box(struct cursor *cursor, const struct map_box *box, uint8_t *is_inside,
-                     int64_t count) {
-    memset(is_inside, false, (size_t)count);
-    for (int64_t done = 0, taken; done < count; done += taken) {
-        taken = left_in_row(cursor, count - done);
-        const struct run run = run_inside(cursor, box, taken);
-        memset(is_inside + done + run.first, true, (size_t)run.count);
-        cursor_advance(cursor, cursor->shape->rank - 1, taken);
+    for (int64_t done = 0; done < count;) {
+        const struct rectangle rectangle = next_rectangle(cursor, count - done);
+        const struct placement at = pass(cursor, rectangle);
+        for (int64_t row = 0; row < rectangle.rows; row++)
+            for (int64_t column = 0; column < rectangle.width; column++)
+                offsets[done++] = at.offset + row * at.row_stride + column * at.stride;
     }
 }
 
 void fill_block(char *block, const void *element, size_t size, int64_t count) {
-    CALL_BY_SIZE((int64_t)size, copy_strided, block, element, count, 0);
+    CALL_BY_SIZE((int64_t)size, copy_line, block, 1, element, 0, count);
 }

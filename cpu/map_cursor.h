@@ -29,7 +29,8 @@ void cursor_write(struct cursor *cursor, char *data, const char *block, int64_t 
 
 void cursor_list_offsets(struct cursor *cursor, int64_t *offsets, int64_t count);
 
-void cursor_mark_box(struct cursor *cursor, const struct map_box *box, uint8_t *is_inside,
-                     int64_t count);
+/* Returns how many are inside. */
+int64_t cursor_mark_box(struct cursor *cursor, const struct map_box *box, uint8_t *is_inside,
+                        int64_t count);
 
 void fill_block(char *block, const void *element, size_t size, int64_t count);

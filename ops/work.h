@@ -32,7 +32,7 @@ struct map_argument {
         FROM_INPUT,
         FROM_CONSTANT,
         FROM_STEP,
-        FROM_BOX /* a bool: whether the position is inside that box */
+        FROM_BOX /* only as where's condition: whether the position is inside that box */
     } source;
     int index;
 };
