@@ -38,6 +38,13 @@
         return MATH(fma##f)(rough, error, rough);                                                  \
     }
 
+/* Without an instruction for a fused multiply-add, the C library's pow is the quicker. */
+#if defined __CUDACC__ || defined __FP_FAST_FMA
+#define HAS_QUICK_FMA true
+#else
+#define HAS_QUICK_FMA false
+#endif
+
 enum {
     LARGEST_SMALL_EXPONENT = 32
 };
@@ -99,7 +106,7 @@ enum {
         return true;                                                                               \
     }                                                                                              \
     LONG_FUNCTION real power_##real(real a, real b) {                                              \
-        if (is_small_power_##real(a, b))                                                           \
+        if (HAS_QUICK_FMA && is_small_power_##real(a, b))                                          \
             return small_power_##real(a, b);                                                       \
         real power;                                                                                \
         return find_exact_power_##real(a, b, &power) ? power : MATH(pow##f)(a, b);                 \

@@ -477,6 +477,7 @@ static void cheap_steps_are_computed_by_each_reader(void **state) {
     ASSERT_EVAL("M", "d = grid[:, :-2] + 2 * grid[:, 1:-1] + grid[:, 2:]; d[2:] - d[:-2]");
     ASSERT_EVAL("M", "np.roll(grid, 1, 0) + np.roll(grid, -1, 1) - np.pad(grid, 1)[2:, 2:]");
     ASSERT_EVAL("M", "sin(np.arange(2**18) * 0.5) + x");
+    ASSERT_EVAL("MM", "d = queries[:, :1] - queries[:, 1]; exp(d), log(d)");
     ASSERT_EVAL("M", "grid + 3 * np.eye(1024)");
 }
 
@@ -517,6 +518,14 @@ static void long_chains_are_cut_at_the_limits_of_a_map(void **state) {
     assert_int_equal(map_at(1)->constant_count, MAP_MAX_CONSTANTS);
     ASSERT_EVAL("MM", "for i in range(40): grid = grid + v[i]\ngrid");
     assert_int_equal(map_at(1)->input_count, MAP_MAX_INPUTS);
+}
+
+static void a_long_sum_keeps_few_large_terms_at_once(void **state) {
+    (void)state;
+    assert_true(try_plan(
+        op_find("eval", &error), 0,
+        FIELDS("expr", "t = 0\nfor _ in range(30): t = t + cumsum(docs[:2**14], axis=0)\nt")));
+    assert_in_range(plan.program->device_size, 1, 10 * sizeof(float) * SIDE << 14);
 }
 
 static void faults_are_explained_by_what_can_cause_them(void **state) {
@@ -598,6 +607,7 @@ int main(void) {
         cmocka_unit_test(a_step_of_a_stencil_is_one_kernel),
         cmocka_unit_test(a_transposed_operand_is_read_in_tiles),
         cmocka_unit_test(long_chains_are_cut_at_the_limits_of_a_map),
+        cmocka_unit_test(a_long_sum_keeps_few_large_terms_at_once),
         cmocka_unit_test(faults_are_explained_by_what_can_cause_them),
         cmocka_unit_test(every_default_is_a_value_of_its_option),
         cmocka_unit_test(any_allocation_may_fail),

@@ -18,11 +18,16 @@ struct frontier {
     } arrays[MAX_CHEAP_NODES * STEP_MAX_ARGUMENTS];
 };
 
+static bool is_small_beside(const struct value *value, const struct value *other) {
+    return value_bytes(value) <= other->storage->size / 8;
+}
+
 static bool is_simple_step(const struct node *node) {
     if (!node || node->work.kind != WORK_MAP)
         return false;
     for (int index = 0; index < node->input_count; index++)
-        if (view_skips(node->inputs[index]))
+        if (view_skips(node->inputs[index]) &&
+            !is_small_beside(node->inputs[index], node->outputs[0]))
             return false;
     return function_is_cast(node->step.function) ||
            function_lookup(node->step.function)->cost == COST_SIMPLE;
@@ -66,9 +71,8 @@ static bool are_moved_pieces(const struct node *writer) {
         const struct node *source = writer->inputs[0]->storage->writer;
         if (!source || source->work.kind != WORK_MAP)
             continue;
-        const struct value *target = writer->outputs[0];
-        const bool is_thin = value_bytes(target) <= target->storage->size / 8;
-        if (!node_is_copy(source) || !(is_simple_step(source) || is_thin))
+        if (!node_is_copy(source) ||
+            !(is_simple_step(source) || is_small_beside(source->outputs[0], writer->outputs[0])))
             return false;
     }
     return !writer || !writer->inputs[0]->storage;

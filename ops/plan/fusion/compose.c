@@ -10,13 +10,15 @@
 
 #include "base/common.h"
 #include "ops/plan/fusion/axes.h"
+#include "ops/plan/fusion/cheap.h"
 #include "ops/plan/fusion/views.h"
 
 enum {
     MAX_EXPANSIONS = 2 * MAP_MAX_STEPS, /* copies are expanded too, and take no step */
-    /* A map keeps all its inputs in memory at once. Run apart, its steps might free each result of
-     * another kernel before the next was made. */
-    MAX_KERNEL_RESULTS = 8
+    /* A map needs all its inputs in memory at once. Run apart, the steps of a loop such as
+     * `total += f(i)` would free each term before the next was made. */
+    MAX_LARGE_TEMPORARIES = 8,
+    LARGE_SIZE = 32 * MIB
 };
 
 /* A view with an element for each position in a box of the map. */
@@ -34,7 +36,7 @@ struct composer {
     struct map_sources sources;
     struct box boxes[MAP_MAX_BOXES];
     struct reading inputs[MAP_MAX_INPUTS];
-    int expansion_count, kernel_results;
+    int expansion_count, large_temporaries;
     struct expansion {
         struct reading reading;
         struct map_argument result;
@@ -129,9 +131,10 @@ static struct map_array array_of(const struct value *view) {
     return (struct map_array){view->storage, (size_t)view->offset * dtype_size(view->dtype)};
 }
 
-static bool is_kernel_result(const struct storage *storage) {
-    return storage && storage->writer && storage->writer->work.kind != WORK_MAP &&
-           storage->writer->work.kind != WORK_SPLICE;
+/* Copies and their splices are left out, since they are nearly always inlined in their turn. */
+static bool is_large_temporary(const struct storage *storage) {
+    return storage && storage->size >= LARGE_SIZE && storage->writer &&
+           storage->writer->work.kind != WORK_SPLICE && !node_is_copy(storage->writer);
 }
 
 /* A view with no storage stands for its own offsets. */
@@ -144,8 +147,8 @@ static struct map_argument add_input(struct composer *composer, const struct val
             return (struct map_argument){FROM_INPUT, index};
         is_new_storage &= composer->inputs[index].storage != view->storage;
     }
-    composer->kernel_results += is_new_storage && is_kernel_result(view->storage);
-    if (map->input_count == MAP_MAX_INPUTS || composer->kernel_results > MAX_KERNEL_RESULTS)
+    composer->large_temporaries += is_new_storage && is_large_temporary(view->storage);
+    if (map->input_count == MAP_MAX_INPUTS || composer->large_temporaries > MAX_LARGE_TEMPORARIES)
         return FAILED;
     struct map_input *input = &composer->buffer.inputs[map->input_count];
     *input = (struct map_input){.dtype = view->dtype,
@@ -367,7 +370,7 @@ static bool compose(struct composer *composer, const struct node *kernel,
     const struct value results = results_of(kernel);
     struct map *map = composer->map =
         map_copy(&composer->buffer, &(struct map){.shape = results.shape});
-    composer->expansion_count = composer->kernel_results = 0;
+    composer->expansion_count = composer->large_temporaries = 0;
     composer->sources.output = array_of(fills_output ? &results : output);
     map->writes_view = kernel->work.kind == WORK_SPLICE && !fills_output;
     if (map->writes_view)
