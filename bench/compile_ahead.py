@@ -9,7 +9,8 @@ import multiprocessing
 import os
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from .device import StandIn, open_device
 from .formula import Formula
 from .libraries import as_list, check_all, peers_of, reference
 
-MOST_PROCESSES = 8  # each holds a formula's operands and temporary arrays on the GPU
+MOST_PROCESSES = 12  # each holds a formula's operands and temporary arrays on the GPU
 
 
 @cache
@@ -41,6 +42,18 @@ def compile_one(formula: Formula) -> None:
     gpu().release_memory()
 
 
+def compile_all(formulas: list[Formula]) -> Iterator[Formula]:
+    """Yields each that succeeds, as soon as it has."""
+    processes = min(MOST_PROCESSES, len(formulas), os.cpu_count() or 1)
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
+        jobs = {pool.submit(compile_one, formula): formula for formula in formulas}
+        for job in as_completed(jobs):
+            if error := job.exception():
+                print(f"{jobs[job].title} was not compiled: {error!r:.1000}", file=sys.stderr)
+            else:
+                yield jobs[job]
+
+
 def compile_ahead(formulas: list[Formula], directory: Path) -> None:
     """Also makes `directory` torch.compile's cache in this process, so call it before any use."""
     directory.mkdir(parents=True, exist_ok=True)
@@ -50,18 +63,12 @@ def compile_ahead(formulas: list[Formula], directory: Path) -> None:
     def marker(formula: Formula) -> Path:
         return directory / f"{hashlib.sha256(repr(formula).encode()).hexdigest()}.done"
 
-    if not (missing := [formula for formula in formulas if not marker(formula).exists()]):
-        return
-    started = time.monotonic()
-    processes = min(MOST_PROCESSES, len(missing), os.cpu_count() or 1)
-    with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
-        for formula, job in [(formula, pool.submit(compile_one, formula)) for formula in missing]:
-            if error := job.exception():
-                print(f"{formula.title} was not compiled: {error!r:.1000}", file=sys.stderr)
-            else:
-                marker(formula).touch()
+    if missing := [formula for formula in formulas if not marker(formula).exists()]:
+        started = time.monotonic()
+        for formula in compile_all(missing):
+            marker(formula).touch()
+        print(f"Compiled {len(missing)} formulas in {time.monotonic() - started:.0f} s", flush=True)
     # torch.compile chose among each kernel's variants by timing them, while the GPU was shared.
     # Without these files it chooses again, when it has the GPU to itself.
     for choice in directory.rglob("*.best_config"):
         choice.unlink()
-    print(f"Compiled {len(missing)} formulas in {time.monotonic() - started:.0f} s", flush=True)
