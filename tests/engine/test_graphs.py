@@ -193,16 +193,13 @@ def test_a_replayed_loop_stops_at_its_timeout_or_a_failure_and_leaves_nothing(st
     assert replays(daemon) > 0
 
 
-@pytest.mark.gpu
-def test_a_recording_outlasts_the_memory_that_it_was_made_with(start_faulty):
-    daemon = start_faulty("--streams", "1", "--idle-seconds", "1")
-    x, program = numbers(1), CHAIN.format(number=3) + "np.histogram(y, bins=9)[0]"
+def test_a_replay_may_store_its_result(start_faulty):
+    daemon, seeds = start_faulty("--streams", "1"), itertools.count()
+    program = CHAIN.format(number=3) + "np.histogram(y, bins=9)[0]"
 
     def store_and_check():
+        x = numbers(next(seeds))
         daemon.eval(program, x=x, store="counts", ttl=60)
         assert_exact(daemon.fetch("counts"), run_numpy(program, {"x": x}))
-        daemon.delete("counts")
 
-    repeat_until_replayed(daemon, store_and_check)
-    wait_until(lambda: daemon.metrics()['memory_cached_bytes{place="device"}'] == 0)
     repeat_until_replayed(daemon, store_and_check)

@@ -140,7 +140,7 @@ WRAP(struct backend *, device_open, const struct config *config, struct error *e
     calls.mark = set_mark;
     calls.wait = wait_for_stream;
     calls.elapsed = elapsed;
-    control_recordings(&calls);
+    control_recordings(&calls, real);
     backend->calls = &calls;
     control_compiler(backend);
     return backend;

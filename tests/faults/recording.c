@@ -11,9 +11,10 @@ void *__real_calloc(size_t count, size_t size);
 struct tape {
     struct recording *real; /* NULL on the CPU */
     struct saved_launch *first, **end;
-    int launch_count;
+    int launch_count, generated_count;
 };
 
+static const struct backend_calls *faultless; /* with no faults */
 static struct backend_calls inner;
 static _Thread_local struct tape *in_progress;
 
@@ -38,10 +39,9 @@ static bool launch(struct stream *stream, const struct work *work, const struct 
     if (counts_down_to_failure(&control->failing_recording))
         return fail(error, ERROR_INTERNAL, "a launch could not be recorded (injected)");
     in_progress->launch_count++;
-    if (inner.begin_recording) {
-        control->launches--; /* it is counted when it is replayed */
-        return inner.launch(stream, work, buffers, error);
-    }
+    in_progress->generated_count += work_is_compiled_on_use(work);
+    if (inner.begin_recording) /* as on the CPU, it is counted, and may fail, when it is replayed */
+        return faultless->launch(stream, work, buffers, error);
     *in_progress->end = save_launch(work, buffers);
     in_progress->end = &(*in_progress->end)->next;
     return true;
@@ -74,6 +74,7 @@ static bool replay(struct stream *stream, struct recording *recording, struct er
         return fail(error, ERROR_INTERNAL, "a backend call failed (injected)");
     if (tape->real) {
         control->launches += tape->launch_count;
+        control->generated_launches += tape->generated_count;
         return inner.replay(stream, tape->real, error);
     }
     for (const struct saved_launch *saved = tape->first; saved; saved = saved->next)
@@ -82,7 +83,8 @@ static bool replay(struct stream *stream, struct recording *recording, struct er
     return true;
 }
 
-void control_recordings(struct backend_calls *calls) {
+void control_recordings(struct backend_calls *calls, const struct backend_calls *real) {
+    faultless = real;
     inner = *calls;
     calls->launch = launch;
     calls->begin_recording = begin_recording;

@@ -4,5 +4,5 @@
 
 #include "ops/backend.h"
 
-/* Replaces the calls for recordings, and `launch`. */
-void control_recordings(struct backend_calls *calls);
+/* Replaces the calls for recordings, and `launch`. `real` has those of the backend itself. */
+void control_recordings(struct backend_calls *calls, const struct backend_calls *real);

@@ -2,9 +2,9 @@
 
 #include "daemon/engine/lanes/small_plan.h"
 
-/* A copy costs about as much as a launch, and is wasted if the program never comes again. */
+/* A copy costs less than a launch, but is wasted if the program never comes again. */
 enum {
-    LEAST_LAUNCHES_PER_COPY = 8
+    LEAST_LAUNCHES_PER_COPY = 4
 };
 
 void steady_slots_init(struct steady_slots *steady, const struct runner *runner,
