@@ -11,12 +11,12 @@
 #include "ops/work.h"
 
 enum {
-    COMPOUND_MAX_PARTS = 16,
+    COMPOUND_MAX_PARTS = 64,
     COMPOUND_MAX_REDUCTIONS = 6,
     COMPOUND_MAX_INPUTS = 16,
     COMPOUND_MAX_OUTPUTS = 8,
-    COMPOUND_MAX_CONSTANTS = 48,
-    COMPOUND_MAX_STEPS = 128, /* of all its maps */
+    COMPOUND_MAX_CONSTANTS = 96,
+    COMPOUND_MAX_STEPS = 512, /* of all its maps */
     COMPOUND_ROW_AXES = 3,
     NOT_AN_OUTPUT = -1
 };
@@ -58,7 +58,7 @@ struct compound {
     int64_t rows[COMPOUND_ROW_AXES]; /* their shape, which starts with 1s if it has fewer axes */
     int input_count, output_count, constant_count, part_count;
     struct compound_operand inputs[COMPOUND_MAX_INPUTS], outputs[COMPOUND_MAX_OUTPUTS];
-    struct compound_part parts[COMPOUND_MAX_PARTS];
+    const struct compound_part *parts;
 };
 
 static inline int part_source_count(const struct compound_part *part) {

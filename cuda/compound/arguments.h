@@ -8,7 +8,7 @@
 enum {
     KERNEL_MAX_INPUTS = 16,
     KERNEL_MAX_OUTPUTS = 8,
-    KERNEL_MAX_CONSTANTS = 48,
+    KERNEL_MAX_CONSTANTS = 96,
     KERNEL_MAX_REDUCTIONS = 6
 };
 
@@ -27,12 +27,13 @@ struct row_operand {
     long long step;
 };
 
-/* The rows lie in sheets of `height` lines of `width`. A thread may work on the same place in
- * several successive lines, which make a band. */
+/* The rows lie in sheets of `height` lines of `width` places. A team of threads may work on the
+ * same place in several successive lines, which make a band. */
 struct row_space {
-    long long count, height, width, bands;
+    long long height, width, bands;
     struct divisor by_width, by_bands;
-    int length; /* of a held row */
+    long long teams; /* that have rows: one for each place of each band */
+    int length;      /* of a held row */
 };
 
 struct compound_arguments {

@@ -8,29 +8,38 @@
 
 #include "cuda/compound/tile.cuh"
 
-/* A thread has `Count` elements of each of `Rows` rows, in runs of `Run`. Its last run may lie past
- * the row's end, and its last rows past the array's. It then works on others again, and ignores the
- * results, because made-up values could report a fault that the data does not have. */
-template <bool Serial, int Team, int Rows, int Count, int Run, int Axes>
+/* A thread has `Count` elements of each of `Rows` rows, in runs of `Run`. If `Ragged`, its last run
+ * may lie past the row's end, and the last block may have teams to spare. These work on other
+ * elements again, and ignore the results, because made-up values could report a fault that the data
+ * does not have.
+ */
+template <bool Serial, bool Ragged, int Team, int Rows, int Count, int Run, int Axes>
 struct held_rows {
-    static constexpr int last_run = Count - Run;
+    static constexpr int last_run = Count - Run, teams_in_block = REDUCE_THREADS / Team;
+    static constexpr bool is_folded = Axes == 1 && Rows > 1;
     const row_space &space;
-    row_position<Axes> position;
-    long long first_row;
-    int rank, existing_rows;
-    bool has_last_run;
+    const long long team;
+    const int rank;
+    const bool has_rows, has_last_run;
+    const row_position<Axes> position;
 
-    __device__ held_rows(const row_space &rows) : space(rows), rank(threadIdx.x % Team) {
-        position = {space, (long long)blockIdx.x * (REDUCE_THREADS / Team) + threadIdx.x / Team,
-                    Rows};
-        first_row = (position.sheet * space.height + position.line) * space.width + position.place;
-        existing_rows = (int)min(space.height - position.line, (long long)Rows);
-        existing_rows -= first_row + (existing_rows - 1) * space.width >= space.count;
-        if (first_row >= space.count) {
-            existing_rows = 0;
-            position = {};
-        }
-        has_last_run = Serial || column(last_run) < space.length;
+    __device__ held_rows(const row_space &rows)
+        : space(rows), team(first_team(rows) + threadIdx.x / Team), rank(threadIdx.x % Team),
+          has_rows(is_folded || team < rows.teams),
+          has_last_run(!Ragged || column(last_run) < rows.length),
+          position(rows, has_rows ? team : 0, is_folded ? 1 : Rows) {
+    }
+
+    /* If all the rows are in one line, each block folds a piece of it into a band as wide as
+     * itself. As with other bands, the last may overlap the one before. */
+    __device__ static long long first_team(const row_space &rows) {
+        constexpr long long piece = teams_in_block * (is_folded ? Rows : 1);
+        return is_folded ? min(blockIdx.x * piece, rows.width - piece) : blockIdx.x * piece;
+    }
+
+    /* How far apart a thread's rows are. */
+    __device__ static long long line_stride(const row_operand &operand) {
+        return is_folded ? teams_in_block * operand.strides[2] : operand.strides[1];
     }
 
     __device__ int column(int index) const {
@@ -47,7 +56,7 @@ struct held_rows {
         const T *first = position.template in<const T>(input);
 #pragma unroll
         for (int row = 0; row < loaded.rows; row++) {
-            const T *start = first + (row < existing_rows ? row : 0) * input.strides[1];
+            const T *start = first + row * line_stride(input);
 #pragma unroll
             for (int i = 0; i < loaded.count; i += Walk == WALK_PACKED ? Run : 1) {
                 const int at = Walk != WALK_REPEATED && exists(i) ? column(i) : 0;
@@ -100,10 +109,10 @@ struct held_rows {
         using T = typename Tile::element;
 #pragma unroll
         for (int row = 0; row < Rows; row++) {
-            T *start = position.template in<T>(output) + row * output.strides[1];
+            T *start = position.template in<T>(output) + row * line_stride(output);
             if constexpr (Walk == WALK_STAGED)
                 store_staged(static_cast<T *>(output.data), results, row);
-            else if (row < existing_rows)
+            else if (has_rows)
                 store_row<Walk>(start, step_of<Walk>(output), results, row);
         }
     }
@@ -166,8 +175,10 @@ struct held_rows {
             if (exists(i))
                 buffer[lane / Team * length + column(i)] = results.at(row, i);
         __syncwarp();
-        const long long warp_row = first_row + row * space.width - lane / Team;
-        const long long count = min(space.count - warp_row, (long long)WARP / Team) * length;
+        const long long warp_row = team + row * teams_in_block - lane / Team;
+        const long long count =
+            (is_folded ? WARP / Team : min(space.teams - warp_row, (long long)WARP / Team)) *
+            length;
 #pragma unroll
         for (int i = 0; i < Count; i++)
             if (const int at = i * WARP + lane; at < count)
@@ -226,7 +237,7 @@ struct held_rows {
             return (Bits)__shfl_sync(~0U, finish_in_warp<Bits>(spec, state) + 0U, 0, Team);
         } else {
             __shared__ State states[REDUCE_THREADS];
-            __shared__ Bits results[REDUCE_THREADS / Team];
+            __shared__ Bits results[teams_in_block];
             states[threadIdx.x] = state;
             __syncthreads();
             if (rank < WARP) {

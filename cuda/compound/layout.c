@@ -19,11 +19,14 @@ enum {
 };
 
 enum {
-    MOST_BAND_HEIGHT = 8,
-    MOST_SERIAL_ELEMENTS = 24, /* of one array, in a thread that has several rows */
-    MOST_MAPPED_ELEMENTS = 16, /* of all its inputs together, in a thread that reduces nothing */
-    MANY_ROWS = 1 << 20,       /* fewer need a thread each to fill a GPU */
-    LEAST_UNSTAGED_TEAM = 8    /* whose single stores fill a sector */
+    MOST_BAND_HEIGHT = 16,
+    MOST_BAND_STEPS = 1024, /* in a thread's code; more would be slow to compile */
+    MAPPED_ELEMENTS = 16,   /* of all its inputs together, in a thread that reduces nothing */
+    SERIAL_ELEMENTS = 24,
+    BROADCAST_ELEMENTS = 64, /* most of which take no registers, or not for long */
+    MANY_ELEMENTS = 1 << 20, /* fewer need all the threads that they can have, to fill a GPU */
+    WARP_TEAM = 32,
+    LEAST_UNSTAGED_TEAM = 8 /* whose single stores fill a sector */
 };
 
 struct arranger {
@@ -129,33 +132,44 @@ static bool choose_walks(struct compound_layout *layout, const struct compound *
     return stages;
 }
 
-/* Cuts one long line of rows into lines as wide as a block. The last may be short. */
-static void fold_into_lines(struct arranger *arranger) {
-    arranger->rows[LINES] = divide_up(arranger->row_count, REDUCE_THREADS);
-    arranger->rows[PLACES] = REDUCE_THREADS;
-    for (int index = 0; index < arranger->operand_count; index++) {
-        struct row_operand *operand = arranger->operands[index];
-        operand->strides[LINES] = operand->strides[PLACES] * REDUCE_THREADS;
+/* Whether some input is the same in every line, and yet not in every row. */
+static bool lines_share_an_input(const struct arranger *arranger) {
+    for (int index = 0; index < arranger->compound->input_count; index++) {
+        const struct row_operand *input = arranger->operands[index];
+        if (input->step && input->strides[PLACES] && !input->strides[LINES])
+            return true;
     }
+    return false;
 }
 
-/* A thread's rows are in successive lines. So an input that all lines share, as one side of a table
- * of distances is, stays in registers. A staged output needs each warp's rows to be adjacent, which
- * with bands they are only in lines as wide as a block. */
-static int choose_band_height(struct arranger *arranger, bool stages) {
+/* How many of one array's elements a thread should have, over all its rows. */
+static int64_t elements_to_hold(const struct arranger *arranger) {
     const struct compound *compound = arranger->compound;
+    const struct compound_layout *layout = arranger->layout;
+    int steps = 1;
+    for (int index = 0; index < compound->part_count; index++)
+        steps += compound->parts[index].map ? compound->parts[index].map->step_count : 0;
+    const int wanted =
+        layout->pass_count == 0 ? MAPPED_ELEMENTS / MAX(compound->input_count, 2)
+        : layout->team <= WARP_TEAM && arranger->rows[LINES] > 1 && lines_share_an_input(arranger)
+            ? BROADCAST_ELEMENTS
+        : layout->is_serial ? SERIAL_ELEMENTS
+                            : 0;
+    return MIN(wanted, MOST_BAND_STEPS / steps);
+}
+
+/* Several rows give a thread enough loads in flight. And since they are in successive lines, an
+ * input that all lines share, as one side of a table of distances is, stays in registers. A staged
+ * output needs each warp's rows to be adjacent, which among bands they are only in folded ones. */
+static int choose_band_height(const struct arranger *arranger, bool stages) {
     const bool is_one_line = arranger->rows[LINES] == 1;
-    if (!arranger->layout->is_serial || (stages && !is_one_line) ||
-        arranger->row_count * arranger->length < MANY_ROWS)
+    if (!arranger->layout->is_held || (stages && !is_one_line) ||
+        arranger->row_count * arranger->length < MANY_ELEMENTS)
         return 1;
-    if (is_one_line)
-        fold_into_lines(arranger);
-    const int64_t most_elements = arranger->layout->pass_count > 0
-                                      ? MOST_SERIAL_ELEMENTS
-                                      : MOST_MAPPED_ELEMENTS / MAX(compound->input_count, 2);
+    const int64_t most = MIN(elements_to_hold(arranger) / arranger->layout->count,
+                             is_one_line ? MOST_BAND_HEIGHT : arranger->rows[LINES]);
     int height = MOST_BAND_HEIGHT;
-    while (height > 1 &&
-           (height * arranger->length > most_elements || height > arranger->rows[LINES]))
+    while (height > MAX(most, 1))
         height /= 2;
     return height;
 }
@@ -165,18 +179,18 @@ static void describe_rows(const struct arranger *arranger) {
     const int64_t *rows = arranger->rows;
     const int64_t bands = divide_up(rows[LINES], layout->band_height);
     layout->axis_count = rows[SHEETS] > 1 ? 3 : rows[LINES] > 1 ? 2 : 1;
-    layout->arguments.rows =
-        (struct row_space){.count = arranger->row_count,
-                           .height = rows[LINES],
-                           .width = rows[PLACES],
-                           .bands = bands,
-                           .by_width = divisor_of(rows[PLACES]),
-                           .by_bands = divisor_of(bands),
-                           .length = layout->is_held ? (int)arranger->length : 0};
+    struct row_space *space = &layout->arguments.rows;
+    *space = (struct row_space){.height = rows[LINES],
+                                .width = rows[PLACES],
+                                .bands = bands,
+                                .by_width = divisor_of(rows[PLACES]),
+                                .by_bands = divisor_of(bands),
+                                .teams = rows[SHEETS] * bands * rows[PLACES],
+                                .length = layout->is_held ? (int)arranger->length : 0};
     const struct reduce_pass *pass = layout->arguments.passes;
-    layout->blocks = (unsigned)(layout->is_held ? divide_up(rows[SHEETS] * bands * rows[PLACES],
-                                                            REDUCE_THREADS / layout->team)
-                                                : pass->segments * pass->groups);
+    const int64_t folds = layout->axis_count == 1 ? layout->band_height : 1;
+    const int64_t held_blocks = divide_up(space->teams, folds * REDUCE_THREADS / layout->team);
+    layout->blocks = (unsigned)(layout->is_held ? held_blocks : pass->segments * pass->groups);
 }
 
 void compound_lay_out(struct compound_layout *layout, const struct compound *compound,

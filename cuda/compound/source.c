@@ -61,13 +61,13 @@ static void write_load(const struct generator *generator, int index) {
     const char *type = formula_type_name(generator->compound->inputs[index].dtype);
     const enum walk walk = layout->input_walks[index];
     const bool is_shared_row = walk != WALK_REPEATED && !strides[0] && !strides[1] && !strides[2] &&
-                               layout->arguments.rows.count > 1;
+                               layout->arguments.rows.teams > 1;
     fprintf(generator->source, "const auto input%d = ", index);
     if (is_shared_row && layout->is_held && !layout->is_serial)
         fprintf(generator->source, "rows.view<%s_stored, %s>", type, walk_names[walk]);
     else
         fprintf(generator->source, "rows.load<%s_stored, %s, %d>", type, walk_names[walk],
-                layout->band_height > 1 && strides[1] != 0);
+                layout->band_height > 1 && strides[layout->axis_count == 1 ? 2 : 1] != 0);
     fprintf(generator->source, "(arguments.inputs[%d]);\n", index);
 }
 
@@ -152,9 +152,10 @@ static void write_parts(struct generator *generator) {
 
 static void write_held(struct generator *generator) {
     const struct compound_layout *layout = &generator->layout;
-    fprintf(generator->source, "const held_rows<%d, %d, %d, %d, %d, %d> rows(arguments.rows);\n",
-            layout->is_serial, layout->team, layout->band_height, layout->count, layout->run,
-            layout->axis_count);
+    fprintf(generator->source,
+            "const held_rows<%d, %d, %d, %d, %d, %d, %d> rows(arguments.rows);\n",
+            layout->is_serial, layout->arguments.rows.length != layout->team * layout->count,
+            layout->team, layout->band_height, layout->count, layout->run, layout->axis_count);
     write_parts(generator);
     write_finishes(generator, COMPOUND_MAX_PARTS);
 }

@@ -57,16 +57,17 @@ __device__ __forceinline__ auto each(Formula formula, const Tiles &...tiles) {
 /* Where a row is. `Axes` says how many of the three axes the rows really have. */
 template <int Axes>
 struct row_position {
-    long long sheet = 0, line = 0, place = 0;
+    long long sheet, line, place;
 
-    row_position() = default;
-
-    /* The first row of a band's place. `number` counts those places through all the bands. */
-    __device__ row_position(const row_space &space, long long number, int band_height) {
-        const long long band = Axes > 1 ? number / space.by_width : 0;
+    /* A team's first row. If the bands do not come out even, the last overlaps the one before. Some
+     * rows are then computed twice, which costs less than testing whether each one exists. */
+    __device__ row_position(const row_space &space, long long team, int band_height) {
+        const long long band = Axes > 1 ? team / space.by_width : 0;
         sheet = Axes > 2 ? band / space.by_bands : 0;
         line = (band - sheet * space.bands) * band_height;
-        place = number - band * space.width;
+        if (band_height > 1)
+            line = min(line, space.height - band_height);
+        place = team - band * space.width;
     }
 
     template <typename T>

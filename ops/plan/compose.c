@@ -7,9 +7,11 @@
 
 #include <string.h>
 
-/* A held row's steps are written out for each of a thread's elements. With more than this many in
- * all, its kernel would take too long to compile. */
-#define MOST_STEPS_IN_ROW (1 << 20)
+/* A map's steps are written out for each element that a GPU's thread has at once. With more than
+ * this many in all, the kernel would take too long to compile. */
+enum {
+    MOST_UNROLLED_STEPS = 4096
+};
 
 struct composer {
     struct composition *result;
@@ -18,7 +20,7 @@ struct composer {
     int64_t periods[COMPOUND_ROW_AXES]; /* of the rows' axes, counted in rows; the last is 1 */
     int axis_count;
     struct use results[COMPOUND_MAX_PARTS]; /* where each part would write by itself, if at all */
-    int step_count, reduction_count;
+    int step_count, element_step_count, reduction_count;
 };
 
 bool may_be_member(const struct work *work) {
@@ -205,7 +207,7 @@ static bool add_part(struct composer *composer, struct compound_part part) {
     if (compound->part_count == COMPOUND_MAX_PARTS)
         return false;
     part.output = NOT_AN_OUTPUT;
-    compound->parts[compound->part_count++] = part;
+    composer->result->parts[compound->part_count++] = part;
     return true;
 }
 
@@ -215,6 +217,7 @@ static bool add_map(struct composer *composer, const struct map *map, const stru
                                  .is_per_row = is_per_row(composer, map),
                                  .first_constant = compound->constant_count};
     composer->step_count += map->step_count;
+    composer->element_step_count += part.is_per_row ? 0 : map->step_count;
     compound->constant_count += map->constant_count;
     if (composer->step_count > COMPOUND_MAX_STEPS ||
         compound->constant_count > COMPOUND_MAX_CONSTANTS ||
@@ -296,11 +299,16 @@ static bool add_outputs(struct composer *composer, const struct draft *const *me
             continue;
         if (compound->output_count == COMPOUND_MAX_OUTPUTS)
             return false;
-        compound->parts[index].output = compound->output_count;
+        composer->result->parts[index].output = compound->output_count;
         composer->result->outputs[compound->output_count] = result;
         compound->outputs[compound->output_count++] = result_of(composer, index);
     }
     return true;
+}
+
+/* Roughly: a thread takes up to 32 elements, or its share of a held row that a block of 256 has. */
+static int64_t elements_at_once(struct extent extent) {
+    return MAX(MIN(extent.length, 32), rows_are_held(extent) ? extent.length / 256 : 0);
 }
 
 bool compose(struct composition *composition, const struct draft *const *members, int count) {
@@ -308,12 +316,12 @@ bool compose(struct composition *composition, const struct draft *const *members
     struct composer composer = {.result = composition, .compound = compound};
     compound->input_count = compound->output_count = 0;
     compound->constant_count = compound->part_count = 0;
+    compound->parts = composition->parts;
     if (!find_axes(&composer, members, count))
         return false;
     for (int index = 0; index < count; index++)
         if (!add_member(&composer, members[index]))
             return false;
-    return (!rows_are_held(compound->extent) ||
-            composer.step_count * compound->extent.length <= MOST_STEPS_IN_ROW) &&
-           add_outputs(&composer, members, count);
+    composition->has_too_many_outputs = !add_outputs(&composer, members, count);
+    return composer.element_step_count * elements_at_once(compound->extent) <= MOST_UNROLLED_STEPS;
 }

@@ -7,8 +7,13 @@
 /* A compound, and what its launch is given. */
 struct composition {
     struct compound compound;
+    struct compound_part parts[COMPOUND_MAX_PARTS];
     struct use inputs[COMPOUND_MAX_INPUTS], outputs[COMPOUND_MAX_OUTPUTS];
     int numbers[COMPOUND_MAX_CONSTANTS];
+
+    /* The compound cannot run as it is. But a further member may be the last reader of several
+     * results, which then need no outputs. */
+    bool has_too_many_outputs;
 
     /* The most that the last member has in common with those before it. */
     enum sharing {

@@ -5,10 +5,13 @@
  * time must not come to make them all together. So no large array is made ahead of its turn. */
 #include "ops/plan/join.h"
 
+#include <string.h>
+
 #include "ops/plan/compose.h"
 
 enum {
-    LOOK_AHEAD = 32,
+    LOOK_AHEAD = COMPOUND_MAX_PARTS,
+    MOST_LONE_LENGTH = 8192,
     SMALL_ELEMENTS = 1 << 17 /* up to here, a launch costs more than the memory that it moves */
 };
 
@@ -25,6 +28,7 @@ struct window {
     bool has_any_after;
     const struct draft *members[LOOK_AHEAD];
     int member_count;
+    int usable_count; /* the most of those, from the first on, that make a compound that can run */
     int64_t element_count; /* of the members so far */
     struct composition composition;
 };
@@ -86,6 +90,8 @@ static bool try_to_join(struct window *window, int position) {
         window->composition.sharing < enough)
         return false;
     window->member_count++;
+    if (!window->composition.has_too_many_outputs)
+        window->usable_count = window->member_count;
     window->element_count = element_count;
     return true;
 }
@@ -98,11 +104,14 @@ static enum role role_of(struct window *window, int position) {
     return window->has_any_after ? RUNS_AFTER : RUNS_BEFORE;
 }
 
-/* A compound's kernel finds the elements of short rows far more cheaply than a reduction's. */
+/* A compound's kernel works out a row's address once, and a reduction's own does so for each
+ * element. That matters where inputs are broadcast. A long held row would only waste registers. */
 static bool gains_alone(struct window *window) {
     const struct work *work = &window->drafts->work;
-    return work->kind == WORK_REDUCE && work->reduce.source &&
-           work->reduce.extent.length <= SHORT_ROW_LENGTH &&
+    if (work->kind != WORK_REDUCE || !work->reduce.source || work->reduce.source->shape.rank == 1)
+        return false;
+    const struct extent extent = work->reduce.extent;
+    return (extent.length <= MOST_LONE_LENGTH || !rows_are_held(extent)) &&
            compose(&window->composition, window->members, 1);
 }
 
@@ -110,30 +119,38 @@ static bool gains_alone(struct window *window) {
 static int find_members(struct window *window, const struct draft *drafts, int count) {
     window->drafts = window->members[0] = drafts;
     window->roles[0] = MEMBER;
-    window->member_count = 1;
+    window->member_count = window->usable_count = 1;
     window->element_count = element_count_of(&drafts->work);
     window->has_any_after = false;
     for (int position = 1; position < MIN(count, LOOK_AHEAD); position++)
         window->roles[position] = role_of(window, position);
+    window->member_count = window->usable_count;
     if (window->member_count == 1 && !gains_alone(window))
         return 0;
     return (int)(window->members[window->member_count - 1] - drafts) + 1;
 }
 
-static bool make_draft(const struct window *window, struct draft *draft,
-                       const struct context *context) {
-    struct composition *made = ARENA_NEW(context->arena, struct composition, 1, context->error);
-    if (!made)
-        return false;
+static const void *keep(const void *items, int count, size_t item_size,
+                        const struct context *context) {
+    void *copy = arena_records(context->arena, (size_t)count, item_size, context->error);
+    return copy ? memcpy(copy, items, (size_t)count * item_size) : NULL;
+}
+
+#define KEEP(items, count) keep(items, count, sizeof *(items), context)
+
+static bool make_draft(struct window *window, struct draft *draft, const struct context *context) {
+    struct composition *made = &window->composition;
+    struct compound *compound = &made->compound;
     compose(made, window->members, window->member_count);
-    *draft = (struct draft){.work = {WORK_COMPOUND, .compound = &made->compound},
-                            .input_count = made->compound.input_count,
-                            .output_count = made->compound.output_count,
-                            .number_count = made->compound.constant_count,
-                            .inputs = made->inputs,
-                            .outputs = made->outputs,
-                            .numbers = made->numbers};
-    return true;
+    *draft = (struct draft){.work.kind = WORK_COMPOUND,
+                            .input_count = compound->input_count,
+                            .output_count = compound->output_count,
+                            .number_count = compound->constant_count};
+    return (compound->parts = KEEP(made->parts, compound->part_count)) &&
+           (draft->work.compound = KEEP(compound, 1)) &&
+           (draft->inputs = KEEP(made->inputs, draft->input_count)) &&
+           (draft->outputs = KEEP(made->outputs, draft->output_count)) &&
+           (draft->numbers = KEEP(made->numbers, draft->number_count));
 }
 
 /* Puts the compound in its members' place. The new list ends where the old one did. */

@@ -162,9 +162,13 @@ static const struct map *copy_map(struct copier *copier, const struct map *map) 
 static const struct compound *copy_compound(struct copier *copier,
                                             const struct compound *compound) {
     struct compound copy = *compound;
-    for (int index = 0; index < copy.part_count; index++)
-        if (copy.parts[index].map)
-            copy.parts[index].map = copy_map(copier, copy.parts[index].map);
+    struct compound_part *parts = COPY_PART(copier, compound->parts, compound->part_count);
+    for (int index = 0; index < compound->part_count; index++) {
+        const struct map *map = compound->parts[index].map;
+        if (map && (map = copy_map(copier, map)))
+            parts[index].map = map;
+    }
+    copy.parts = parts;
     return COPY_PART(copier, &copy, 1);
 }
 

@@ -110,6 +110,8 @@ def test_many_rows_are_divided_in_other_ways(joining, shape):
         ((19, 1, 3), (1, 23, 3)),
         ((5, 7, 1, 20), (5, 1, 6, 20)),
         pytest.param((3, 403, 1, 3), (3, 1, 301, 3), marks=pytest.mark.big),
+        pytest.param((2051, 1, 16), (1, 33, 16), marks=pytest.mark.big),
+        pytest.param((307, 1, 100), (1, 37, 100), marks=pytest.mark.big),
     ],
 )
 def test_distances_between_broadcast_rows(joining, first, second):
@@ -157,6 +159,19 @@ def test_maps_with_several_results(joining, shape):
     check(joining, lines, list(lines), 1, **arrays)
 
 
+def test_a_long_iteration_with_several_variables(joining):
+    lines = {"u0": "a * 0.5", "v0": "a * a"}
+    for i in range(14):
+        lines[f"u{i + 1}"] = f"u{i} * u{i} * 0.25 - np.minimum(v{i}, 2) * 0.5"
+        lines[f"v{i + 1}"] = f"np.abs(u{i} * v{i}) * 0.125 + a"
+    check(joining, lines, ["u14", "v14"], 1, a=normal(1000) / 4)
+
+
+def test_a_sum_down_a_middle_axis_of_broadcast_operands(joining):
+    lines = {"apart": "p[None] - p[:, None]", "y": "(apart * w[:, :, None]).sum(axis=1)"}
+    check(joining, lines, ["y"], 1, p=normal((150, 3)), w=normal((150, 150), seed=1))
+
+
 @pytest.mark.parametrize("view", ["x[:, 1:65]", "x[::-1, ::2]", "x[1:, :0:-1]"])
 def test_views_are_read_where_they_lie(joining, view):
     lines = {"total": f"({view} * 3).sum(axis=1, keepdims=True)", "y": f"{view} - total"}
@@ -179,6 +194,12 @@ def test_other_launches_keep_their_order_around_a_compound(joining):
         "z": "y + after",
     }
     check(joining, lines, ["y", "z"], 4, x=normal((6, 40)), w=normal(40, seed=1))
+
+
+@pytest.mark.parametrize(("side", "launches"), [(40, 3), (400, 4)])
+def test_no_large_array_is_made_early_to_let_two_sums_join(joining, side, launches):
+    lines = {f"total{axis}": f"(x * np.cumsum(x, {axis})).sum(axis=1)" for axis in range(2)}
+    check(joining, lines, list(lines), launches, x=normal((side, side)))
 
 
 def test_a_write_between_two_members_is_seen_by_the_second_alone(joining):
