@@ -80,6 +80,8 @@ static bool run_daemon(const struct config *config, struct error *error) {
 
 static bool run(const struct config *config, struct error *error) {
     raise_descriptor_limit();
+    if (config->backup || config->self_test)
+        signals_unblock();
     if (config->help)
         config_print_help(stdout);
     else if (config->version)

@@ -1,31 +1,32 @@
 #include "daemon/signals.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdatomic.h>
+#include <sys/signalfd.h>
 #include <unistd.h>
 
-static int read_end;
-static atomic_int write_end;
+static sigset_t caught;
+static int descriptor;
 
-static void forward(int number) {
-    const int interrupted_errno = errno;
-    const char byte = (char)number;
-    if (write(write_end, &byte, 1) < 0) /* the pipe is full of signals already */
-        errno = interrupted_errno;
+static void block(void) {
+    sigemptyset(&caught);
+    sigaddset(&caught, SIGTERM);
+    sigaddset(&caught, SIGINT);
+    sigaddset(&caught, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &caught, NULL);
+}
+
+/* A thread inherits its maker's mask, and OpenBLAS starts threads before main runs. The functions
+ * in this section run earlier still, before any library's constructor. */
+__attribute__((section(".preinit_array"), used)) static void (*const block_at_start)(void) = block;
+
+void signals_unblock(void) {
+    pthread_sigmask(SIG_UNBLOCK, &caught, NULL);
 }
 
 bool signals_catch(struct error *error) {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
+    descriptor = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (descriptor < 0)
         return fail(error, ERROR_INTERNAL, "cannot take signals: %m");
-    read_end = ends[0];
-    write_end = ends[1];
-    const struct sigaction action = {.sa_handler = forward, .sa_flags = SA_RESTART};
-    sigaction(SIGTERM, &action, NULL);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGHUP, &action, NULL);
     /* These become errors from the call that caused them. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -33,10 +34,10 @@ bool signals_catch(struct error *error) {
 }
 
 int signals_descriptor(void) {
-    return read_end;
+    return descriptor;
 }
 
 int signals_take(void) {
-    char byte;
-    return read(read_end, &byte, 1) == 1 ? byte : 0;
+    struct signalfd_siginfo taken;
+    return read(descriptor, &taken, sizeof taken) == sizeof taken ? (int)taken.ssi_signo : 0;
 }

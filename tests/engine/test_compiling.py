@@ -3,6 +3,10 @@
 On the CPU the daemon has a pretend compiler (tests/faults/compiler.c). On a GPU it has NVRTC.
 """
 
+import re
+import signal
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -22,7 +26,7 @@ def chain(a):
 def start(start_faulty, tmp_path):
     """Starts a daemon that compiles in the background, and has no kernels on disk at first."""
     env = {"TEST_COMPILER": 1, "ARRAYD_COMPILE": "", "ARRAYD_CACHE_DIR": tmp_path / "cache"}
-    return lambda *flags: start_faulty(*flags, env=env)
+    return lambda *flags, **more: start_faulty(*flags, env=env | more)
 
 
 def is_fused(daemon, a, **options):
@@ -146,6 +150,14 @@ def test_a_wait_for_the_compiler_can_time_out_and_the_daemon_can_stop_meanwhile(
         for other in ("a * a + 1", "a * a - 1"):
             daemon.eval(other, a=LARGE)
         daemon.stop()
+
+
+@pytest.mark.once
+def test_no_thread_would_run_a_handler_that_the_compiler_puts_in(start):
+    daemon = start(ON_CPU, OPENBLAS_NUM_THREADS=2)  # which starts a thread before main
+    for status in Path(f"/proc/{daemon.pid}/task").glob("*/status"):
+        blocked = re.search(r"^SigBlk:\s+(\w+)", status.read_text(), re.MULTILINE)
+        assert int(blocked[1], 16) >> (signal.SIGTERM - 1) & 1, status.read_text()
 
 
 def test_a_kernel_that_fails_to_compile_costs_only_speed(start):

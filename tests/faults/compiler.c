@@ -2,9 +2,11 @@
  * backend goes on running the work in its own way. */
 #include "tests/faults/compiler.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ops/jit/kernel_cache.h"
 #include "tests/faults/control.h"
@@ -86,9 +88,15 @@ static const struct compiler pretend = {.identity = "pretend",
                                         .load = load,
                                         .unload = unload};
 
+static void exit_at_once(int number) {
+    _exit(number);
+}
+
 /* A held compile goes on when the daemon stops, so a test can stop it with one in flight. */
 static bool compile(void *state, const char *source, const atomic_bool *stop,
                     struct object_code *code, struct error *error) {
+    if (real == &pretend)
+        signal(SIGTERM, exit_at_once); /* as NVRTC does */
     wait_at_gate_until(&control->hold_compiler, stop);
     if (control->compiler_is_broken)
         return fail(error, ERROR_INTERNAL, "a kernel did not compile (injected)");
