@@ -2,6 +2,7 @@
 
 #include "ops/graph/lists.h"
 #include "ops/plan/choose.h"
+#include "ops/plan/fusion/gathers.h"
 #include "ops/plan/reuse.h"
 
 static bool note_ignored_precision(const struct program *program, const struct backend *backend,
@@ -62,6 +63,8 @@ static bool check_lists(const struct form *form, struct error *error) {
 bool bind_graph(struct plan *plan, struct graph *graph, const struct named_value *outputs) {
     const struct context *context = graph->context;
     graph_mark_needed(graph, outputs, plan->output_count);
+    if (!narrow_gathers(graph, outputs, plan->output_count))
+        return false;
     reuse_memory(graph, plan->options.repeat == 0);
     plan->causes = collect_fault_causes(graph);
     struct form form;

@@ -26,8 +26,7 @@ static int64_t element_count(const struct storage *storage) {
     return (int64_t)(storage->size / dtype_size(storage->writer->outputs[0]->dtype));
 }
 
-/* Such a step must meet every element, and no made-up ones, or fusion would change the error. */
-static bool may_fault(const struct node *node) {
+bool node_may_fault(const struct node *node) {
     const struct map_step *step = &node->step;
     if (node->work.kind != WORK_MAP)
         return false;
@@ -64,7 +63,7 @@ static bool is_worth_it(struct policy policy, const struct storage *storage,
                         const struct inlining *inlining) {
     const struct node *writer = storage->writer;
     if (inlining->view_count == 0) /* it is a piece that no view reaches */
-        return !may_fault(writer);
+        return !node_may_fault(writer);
     const int64_t count = element_count(storage), computed = inlining->element_count;
     const int64_t each = computed / inlining->view_count;
     const bool is_direct = inlining->view_count == 1 && !inlining->is_rearranged && each == count;
@@ -72,7 +71,7 @@ static bool is_worth_it(struct policy policy, const struct storage *storage,
         return count >= MIN(policy.least_elements, FUSION_MIN_ELEMENTS);
     if (!policy.graph->fuses || MAX(count, each) < policy.least_elements || inlining->is_transposed)
         return false;
-    if (may_fault(writer))
+    if (node_may_fault(writer))
         return is_direct;
     const bool is_stretched = each / MAX_STRETCH > count;
     if (inlining->view_count == 1 && !is_stretched)

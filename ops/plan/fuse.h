@@ -15,3 +15,6 @@
  * Only an array or a kernel of at least `least_elements` is fused. With FUSION_OFF, only large
  * arrays with the rule FUSE_ALWAYS are. It changes nothing but marks, so it can be run again. */
 void assign_kernels(struct graph *graph, int64_t least_elements);
+
+/* Such a step must meet every element, and no made-up ones, or fusion would change the error. */
+bool node_may_fault(const struct node *node);

@@ -153,4 +153,4 @@ def test_each_iteration_draws_new_random_numbers(daemon, draw):
 
 def test_a_loop_that_would_take_too_long_is_refused_before_it_runs(daemon):
     program = loop("y = np.ones(10**6)", "y = np.sin(y)", "y", 10**15)
-    daemon.post("/v1/eval", json={"expr": program}).assert_error(413, None, "--max-job-seconds")
+    daemon.post("/v1/eval", json={"expr": program}).assert_error(413, "too_large")
