@@ -7,7 +7,8 @@ units = {'test_cards': gpu_decisions, 'test_codecs': [], 'test_interrupt': [],
   'test_kernels': [], 'test_machine': machine, 'test_matmul': [], 'test_number': [],
   'test_plan': [], 'test_simd': []}
 if with_cuda
-  units += {'cuda_test_fused': [cuda, cuda_libraries]}
+  units += {'cuda_test_compound': [cuda, cuda_libraries],
+    'cuda_test_fused': [cuda, cuda_libraries]}
   foreach preload : ['cublas_pedantic', 'other_card']
     shared_module(preload, 'preload' / preload + '.c', dependencies: cuda_libraries)
   endforeach

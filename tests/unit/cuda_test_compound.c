@@ -1,0 +1,107 @@
+/* The kernels of compounds compile, which needs no GPU, and one serves many shapes. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda/compound/layout.h"
+#include "cuda/jit/compile.h"
+
+#undef fail /* cmocka has its own */
+#include <cmocka.h>
+
+enum {
+    OLDEST_ARCHITECTURE = 75
+};
+
+struct example {
+    struct extent extent;
+    enum dtype dtype;
+    enum reduction reduction;
+    enum dtype result_dtype;
+    const char *expected; /* in the source */
+};
+
+/* Multiplies an array by a row of weights, stores the products, and reduces them. */
+static char *source_of(const struct example *example) {
+    const struct extent extent = example->extent;
+    const enum dtype dtype = example->dtype;
+    const struct map_input inputs[] = {{.dtype = dtype}, {.dtype = dtype}};
+    const struct map_step step = {
+        FUNCTION_MULTIPLY, dtype, dtype, 2, {{FROM_INPUT, 0}, {FROM_INPUT, 1}}};
+    const struct map map = {.input_count = 2, .step_count = 1, .inputs = inputs, .steps = &step};
+    const struct compound_part parts[] = {
+        {.map = &map, .sources = {{FROM_INPUT, 0}, {FROM_INPUT, 1}}, .output = 0},
+        {.reduce = {example->reduction, dtype, example->result_dtype, .extent = extent},
+         .is_per_row = true,
+         .sources = {{FROM_STEP, 0}},
+         .output = 1}};
+    const struct compound_operand dense = {
+        dtype, {0, 0, extent.inner > 1 ? 1 : extent.length}, extent.inner};
+    const struct compound compound = {
+        .extent = extent,
+        .rows = {1, 1, extent.outer * extent.inner},
+        .input_count = 2,
+        .output_count = 2,
+        .part_count = 2,
+        .inputs = {dense, {dtype, .step = 1}},
+        .outputs = {dense, {example->result_dtype, .strides = {0, 0, 1}}},
+        .parts = parts};
+    static const void *const aligned_inputs[2];
+    static void *const aligned_outputs[2];
+    struct error error;
+    char *source = cuda_compound_source(
+        &compound, &(struct buffers){aligned_inputs, .outputs = aligned_outputs}, &error);
+    assert_non_null(source);
+    return source;
+}
+
+static void test_every_way_of_dividing_rows_compiles(void **state) {
+    (void)state;
+    static const struct example examples[] = {
+        {{1000, 3, 1}, DTYPE_FLOAT64, REDUCE_NORM_2, DTYPE_FLOAT64, "WALK_STAGED"},
+        {{1 << 20, 4, 1}, DTYPE_INT8, REDUCE_SUM, DTYPE_INT64, "held_rows<1, 0, 1, 4, 4, 4, 1>"},
+        {{1, 7, 1000}, DTYPE_UINT16, REDUCE_MAX, DTYPE_UINT16, "WALK_STRIDED"},
+        {{1000, 100, 1}, DTYPE_FLOAT16, REDUCE_STD, DTYPE_FLOAT16, "rows.view"},
+        {{1000, 1001, 1}, DTYPE_BFLOAT16, REDUCE_ARGMIN, DTYPE_INT64, "WALK_ADJACENT"},
+        {{1000, 4096, 1}, DTYPE_FLOAT32, REDUCE_ANY, DTYPE_BOOL, "held_rows<0, 0, 256,"},
+        {{1, 1 << 20, 1}, DTYPE_FLOAT32, REDUCE_VAR, DTYPE_FLOAT32, "streamed_rows<16, 4, 1>"},
+        {{1, 5000, 70}, DTYPE_FLOAT64, REDUCE_PROD, DTYPE_FLOAT64, "streamed_rows<8, 1, 1>"},
+    };
+    struct error error;
+    struct nvrtc_target target;
+    assert_true(nvrtc_choose_target(&target, OLDEST_ARCHITECTURE, &error));
+    for (const struct example *it = examples; it < examples + COUNT_OF(examples); it++) {
+        char *source = source_of(it);
+        struct object_code code = {0};
+        if (!strstr(source, it->expected))
+            fail_msg("there is no %s in\n%s", it->expected, source);
+        if (!nvrtc_compile(&target, source, NULL, &code, &error))
+            fail_msg("%s\n%s", error.message, source);
+        free(code.data);
+        free(source);
+    }
+}
+
+static void test_similar_shapes_share_a_kernel(void **state) {
+    (void)state;
+    static const struct extent pairs[][2] = {{{100, 700, 1}, {3000, 704, 1}},
+                                             {{1, 100000, 64}, {1, 7777, 300}}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        struct example example = {pairs[i][0], DTYPE_FLOAT32, REDUCE_MEAN, DTYPE_FLOAT32, NULL};
+        char *first = source_of(&example);
+        example.extent = pairs[i][1];
+        char *second = source_of(&example);
+        assert_string_equal(first, second);
+        free(first);
+        free(second);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_every_way_of_dividing_rows_compiles),
+        cmocka_unit_test(test_similar_shapes_share_a_kernel),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
