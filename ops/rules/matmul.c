@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/common.h"
+#include "ops/compound.h"
 #include "ops/plan/estimate.h"
 
 /* In the order of the option's choices. */
@@ -192,6 +193,16 @@ static const struct value *multiply_mixed(struct graph *graph, const struct op_c
     return result;
 }
 
+/* In a program, a short dot product is better as a sum, which can share a kernel with the steps
+ * around it. */
+static bool is_short_dot(const struct graph *graph, const struct op_call *call,
+                         const struct matmul *matmul) {
+    return graph->fuses && matmul->batch == 1 && matmul->m == 1 && matmul->n == 1 &&
+           matmul->k <= HELD_ROW_LENGTH &&
+           (matmul->dtype == DTYPE_FLOAT32 || matmul->dtype == DTYPE_FLOAT64) &&
+           !call->options->given.has[OPTION_KERNEL] && matmul->precision == PRECISION_FULL;
+}
+
 static bool remember_if_large(struct graph *graph, const struct product *product) {
     if (value_bytes(&product->result) <= LARGE_PRODUCT_SIZE)
         return true;
@@ -234,6 +245,8 @@ const struct value *rule_matmul(struct graph *graph, struct op_call *call) {
         .result = as_matrices(*result, batch.rank, batch, matmul.m, matmul.n),
         .precision = matmul.precision,
         .tiled = matmul.tiled};
+    if (is_short_dot(graph, call, &matmul))
+        return graph_reshape(graph, product_add_as_reduction(graph, &product), &shape);
     if (!remember_if_large(graph, &product))
         return NULL;
     if (product_has_large_conversion(&product))
