@@ -4,24 +4,26 @@
 #include "ops/rules/recompute.h"
 #include "ops/rules/sort.h"
 
-/* Two fit in 2 GiB, as the stripes of a product and of a step that follows it must. */
-#define USUAL_MOST_STRIPE_SIZE (960 * MIB)
+/* For a stripe of the product together with that of a step that follows it. */
+#define USUAL_MOST_HELD (1536 * MIB)
 
 enum {
-    FEW_STRIPES = 4,
+    FEW_STRIPES = 3,
     MOST_STRIPES = 64,
     STRIPE_UNIT = 256 /* long cuts fall at multiples of this, which keeps BLAS's tiles full */
 };
 
 /* Each stripe costs a partly idle last wave of the product, and a selection's small launches. So
  * past the first few, stripes grow in size before they grow in number. */
-static int64_t stripe_count(size_t size) {
+static int64_t stripe_count(size_t size, const struct derivation *derivation) {
+    const size_t most = USUAL_MOST_HELD / MIN(derivation->count, 2);
     const size_t few = MIN((size - 1) / LARGE_PRODUCT_SIZE + 1, FEW_STRIPES);
-    return (int64_t)MIN(MAX(few, (size - 1) / USUAL_MOST_STRIPE_SIZE + 1), MOST_STRIPES);
+    return (int64_t)MIN(MAX(few, (size - 1) / most + 1), MOST_STRIPES);
 }
 
-static int64_t stripe_length(const struct value *scores, int axis) {
-    const int64_t count = stripe_count(value_bytes(scores));
+static int64_t stripe_length(const struct value *scores, const struct derivation *derivation,
+                             int axis) {
+    const int64_t count = stripe_count(value_bytes(scores), derivation);
     const int64_t length = (scores->shape.dims[axis] + count - 1) / count;
     return length < STRIPE_UNIT ? length : (int64_t)size_round_up(length, STRIPE_UNIT);
 }
@@ -38,7 +40,7 @@ static bool top_of_whole_rows(struct graph *graph, const struct value *scores,
                               struct sorted *sorted) {
     if (!sorted_make_outputs(graph, scores, sorted->keep, sorted))
         return false;
-    const int64_t end = scores->shape.dims[axis], step = stripe_length(scores, axis);
+    const int64_t end = scores->shape.dims[axis], step = stripe_length(scores, derivation, axis);
     for (int64_t start = 0; start < end; start += step) {
         const struct stripe stripe = {axis, start, MIN(step, end - start)};
         struct sorted part = *sorted;
@@ -55,7 +57,7 @@ static bool top_of_whole_rows(struct graph *graph, const struct value *scores,
 static bool top_of_candidates(struct graph *graph, const struct value *scores,
                               const struct derivation *derivation, struct sorted *sorted) {
     const int64_t end = scores->shape.dims[sorted->axis],
-                  step = stripe_length(scores, sorted->axis);
+                  step = stripe_length(scores, derivation, sorted->axis);
     struct sorted candidates = *sorted;
     if (!sorted_make_outputs(
             graph, scores, end / step * sorted->keep + MIN(end % step, sorted->keep), &candidates))
@@ -83,7 +85,8 @@ bool sort_top_keys(struct graph *graph, const struct value *keys, struct sorted 
     if (sorted->keep == 0 || sorted->axis < sorted->last - 1 || !derivation_find(keys, &derivation))
         return sort_keys(graph, keys, sorted);
     const int other = sorted->axis == sorted->last ? sorted->last - 1 : sorted->last;
-    const int64_t length = keys->shape.dims[sorted->axis], step = stripe_length(keys, sorted->axis);
+    const int64_t length = keys->shape.dims[sorted->axis];
+    const int64_t step = stripe_length(keys, &derivation, sorted->axis);
     if (length >= keys->shape.dims[other] && sorted->keep <= step / (length / step + 1))
         return top_of_candidates(graph, keys, &derivation, sorted);
     return top_of_whole_rows(graph, keys, &derivation, other, sorted);

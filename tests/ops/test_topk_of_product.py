@@ -76,13 +76,12 @@ def test_scores_that_were_written_to_are_not_computed_again(daemon, operands):
     )
 
 
-@pytest.mark.parametrize("query_type", ["float32", "float64"])
-def test_ten_thousand_queries_in_a_million_rows_need_under_2_gib(start_daemon, query_type):
+@pytest.mark.parametrize(("query_type", "step"), [("f4", ""), ("f8", ""), ("f4", "* 2")])
+def test_ten_thousand_queries_in_a_million_rows_need_under_2_gib(start_daemon, query_type, step):
     """The refusal of a daemon with no room tells what the job would need."""
     daemon = start_daemon("--gpu-memory", "64M")
+    product = f"np.ones((10**4, 384), '{query_type}') @ np.ones((10**6, 384), 'f4').T"
     with pytest.raises(ReplyError) as caught:
-        daemon.eval(
-            f"topk(np.ones((10**4, 384), '{query_type}') @ np.ones((10**6, 384), 'f4').T, k=10)"
-        )
+        daemon.eval(f"topk({product} {step}, k=10)")
     needed = float(re.search(r"needs ([\d.]+) GiB", str(caught.value))[1]) * 2**30
     assert needed - 10**6 * 384 * 4 < 2 * 2**30
