@@ -75,7 +75,9 @@ static size_t divide_workspace(struct part *part, char *workspace) {
         call->reserved_size = MAX(call->reserved_size, tall_qr_workspace(work));
     call->reserved = workspace_take(workspace, &used, call->reserved_size);
     call->any_failed = workspace_take(workspace, &used, sizeof *call->any_failed);
-    part->spare_columns = workspace_take(workspace, &used, work->vectors ? columns : 0);
+    part->spare_columns = workspace_take(
+        workspace, &used,
+        decomposition_is_spectral(work) ? MAX(columns, count * work->rows * sizeof(double)) : 0);
     part->pivots = workspace_take(
         workspace, &used, work->method == DECOMPOSE_LU ? count * work->rows * sizeof(int64_t) : 0);
     part->spare_matrices =
@@ -257,6 +259,17 @@ static bool check_vectors(const struct part *part, int position, struct error *e
                             part->spare_columns, call->infos, error);
 }
 
+static bool eigh(const struct part *part, void *values, struct error *error) {
+    const struct routine_call *call = &part->call;
+    if (!routine_syevd(call, values, error))
+        return false;
+    if (call->work->vectors)
+        return check_vectors(part, 1, error);
+    return mark_bad_eigenvalues(call->stream, call->work, call->count,
+                                input(part, 0, matrix_size(call->work)), values,
+                                part->spare_columns, call->infos, error);
+}
+
 static bool spectrum(struct part *part, struct error *error) {
     const struct routine_call *call = &part->call;
     const struct decomposition *work = call->work;
@@ -266,7 +279,7 @@ static bool spectrum(struct part *part, struct error *error) {
     if (!copy_checked(part, matrices, FAULT_DIVERGED, error) || !perturb_if_retry(part, error))
         return false;
     if (work->method == DECOMPOSE_EIGH)
-        return routine_syevd(call, values, error) && check_vectors(part, 1, error);
+        return eigh(part, values, error);
     if (work->method == DECOMPOSE_SVD)
         return svd(part, values, error) && check_vectors(part, 1, error) &&
                check_vectors(part, 2, error);

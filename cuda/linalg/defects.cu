@@ -4,8 +4,8 @@
 
 namespace {
 
-/* In epsilons: for each row of a matrix of vectors, and for the root of a reflector's length. */
-constexpr int VECTORS_TOLERANCE = 64, REFLECTOR_TOLERANCE = 8;
+/* In epsilons: for each row of a square matrix, and for the root of a reflector's length. */
+constexpr int SQUARE_TOLERANCE = 64, REFLECTOR_TOLERANCE = 8;
 
 /* From 1/2 to 1 in size, of either sign, and with no pattern from one index to the next. */
 __device__ float noise(uint64_t index) {
@@ -26,10 +26,10 @@ struct reflector_check {
     int *infos;
 
     __device__ void operator()(int64_t item) const {
-        constexpr auto TINY = cuda::std::numeric_limits<real_of<Number>>::min();
         const int64_t matrix = item / reflectors, k = item % reflectors;
         const Number *v = packed + (matrix * columns + k) * rows, tau = taus[item];
-        if (tau == Number{} || (is_finite(tau) && magnitude(v[k]) * EPSILON < Number >> sqrt(TINY)))
+        if (tau == Number{} ||
+            (is_finite(tau) && magnitude(v[k]) * EPSILON < Number >> LEAST_SQUARABLE<Number>))
             return;
         double squares = 1;
         for (int64_t row = k + 1; row < rows; row++)
@@ -72,7 +72,45 @@ struct vectors_check {
         for (int64_t row = 0; row < side; row++)
             sum += conjugate(column[row]) * product[row];
         const auto defect = magnitude(sum - Number(noise(item % side)));
-        if (!(defect <= VECTORS_TOLERANCE * side * EPSILON<Number>))
+        if (!(defect <= SQUARE_TOLERANCE * side * EPSILON<Number>))
+            infos[matrix] = 1;
+    }
+};
+
+/* One row's share of the elements' squares, from the lower triangle. */
+template <typename Number>
+struct row_squares {
+    int64_t side;
+    const Number *matrices;
+    double *sums;
+
+    __device__ void operator()(int64_t item) const {
+        const int64_t diagonal = item % side;
+        const Number *row = matrices + item / side * side * side + diagonal;
+        double sum = cuda::std::norm(cuda::std::real(row[diagonal * side]));
+#pragma unroll 8
+        for (int64_t column = 0; column < diagonal; column++)
+            sum += 2 * cuda::std::norm(row[column * side]);
+        sums[item] = sum;
+    }
+};
+
+template <typename Real>
+struct eigenvalues_check {
+    int64_t side;
+    const Real *values;
+    const double *row_sums;
+    int *infos;
+
+    __device__ void operator()(int64_t matrix) const {
+        double of_values = 0, of_elements = 0;
+#pragma unroll 4
+        for (int64_t i = matrix * side; i < (matrix + 1) * side; i++) {
+            of_values += values[i] * values[i];
+            of_elements += row_sums[i];
+        }
+        if (!(fabs(of_values - of_elements) <=
+              SQUARE_TOLERANCE * side * EPSILON<Real> * of_elements))
             infos[matrix] = 1;
     }
 };
@@ -114,6 +152,21 @@ bool mark_bad_vectors(struct gpu_stream *stream, const struct decomposition *wor
         const vectors_check<Number> second = {work->rows, first.vectors, first.products, infos};
         return launch_each(stream, "checking vectors", count * work->rows, first, error) &&
                launch_each(stream, "checking vectors", count * work->rows, second, error);
+    });
+}
+
+bool mark_bad_eigenvalues(struct gpu_stream *stream, const struct decomposition *work,
+                          int64_t count, const void *matrices, const void *values, void *spare,
+                          int *infos, struct error *error) {
+    return with_lapack_type(work->dtype, [&](auto number) {
+        using Number = decltype(number);
+        using Real = real_of<Number>;
+        const row_squares<Number> first = {work->rows, static_cast<const Number *>(matrices),
+                                           static_cast<double *>(spare)};
+        const eigenvalues_check<Real> second = {work->rows, static_cast<const Real *>(values),
+                                                first.sums, infos};
+        return launch_each(stream, "checking eigenvalues", count * work->rows, first, error) &&
+               launch_each(stream, "checking eigenvalues", count, second, error);
     });
 }
 

@@ -41,3 +41,8 @@ using real_of = decltype(magnitude(Number{}));
 
 template <typename Number>
 constexpr real_of<Number> EPSILON = cuda::std::numeric_limits<real_of<Number>>::epsilon();
+
+/* The least number whose square is not subnormal. */
+template <typename Number>
+constexpr real_of<Number> LEAST_SQUARABLE = sizeof(real_of<Number>) == sizeof(float) ? 0x1p-63
+                                                                                     : 0x1p-511;

@@ -7,7 +7,7 @@ namespace {
 template <typename Number>
 struct finite_copy {
     int64_t side;
-    bool lower_only;
+    bool lower_only, drops_tiny;
     const Number *from;
     Number *to;
     struct fault_report report;
@@ -19,7 +19,8 @@ struct finite_copy {
             raise_fault(report);
             value = Number{};
         }
-        to[item] = value;
+        const bool is_tiny = row != column && magnitude(value) < LEAST_SQUARABLE<Number>;
+        to[item] = drops_tiny && is_tiny ? Number{} : value;
     }
 };
 
@@ -150,9 +151,12 @@ bool copy_finite(struct gpu_stream *stream, const struct decomposition *work, in
                  const void *from, void *to, struct fault_report report, struct error *error) {
     return with_lapack_type(work->dtype, [&](auto number) {
         using Number = decltype(number);
-        const finite_copy<Number> copy = {work->rows, decomposition_reads_triangle(work),
+        const finite_copy<Number> copy = {work->rows,
+                                          decomposition_reads_triangle(work),
+                                          work->method == DECOMPOSE_EIGH,
                                           static_cast<const Number *>(from),
-                                          static_cast<Number *>(to), report};
+                                          static_cast<Number *>(to),
+                                          report};
         return launch_each(stream, "copying matrices", count * work->rows * work->rows, copy,
                            error);
     });

@@ -14,7 +14,8 @@ bool list_addresses(struct gpu_stream *stream, const void *first, size_t step, i
                     void **list, struct error *error);
 
 /* Copies what the decomposition reads of each matrix, and zeroes the rest. NaN and infinity are
- * reported, and become zeros too. */
+ * reported, and become zeros too. For eigh, so does whatever off the diagonal is too small to be
+ * squared, since syevd gives wrong eigenvalues for a column of such elements. */
 bool copy_finite(struct gpu_stream *stream, const struct decomposition *work, int64_t count,
                  const void *from, void *to, struct fault_report report, struct error *error);
 

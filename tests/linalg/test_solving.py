@@ -46,10 +46,11 @@ def test_one_huge_or_tiny_row_or_column_does_no_harm(daemon, dtype, scale):
         np.linalg.slogdet(a * s).logabsdet, np.linalg.slogdet(a * s[:, None]).logabsdet"""
 
     def check(a, *results):
+        """A scaled row makes for worse pivots, in NumPy too, and so for larger errors."""
         inverse = np.linalg.inv(a)
         for x, found in results[:2], results[2:4]:
-            assert_near(x, inverse @ a[..., :1], dtype)
-            assert_near(found, inverse, dtype)
+            assert_near(x, inverse @ a[..., :1], dtype, a.shape[-1])
+            assert_near(found, inverse, dtype, 1)
         for logarithm in results[4:]:
             assert_near(logarithm, np.linalg.slogdet(a).logabsdet + np.log(scale), dtype)
 
