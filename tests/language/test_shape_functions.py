@@ -102,6 +102,7 @@ np.choose(w, [w, 1, 2], mode='clip'); np.hsplit(m, 4); np.vsplit(m, 3); np.dspli
 np.unstack(t, axis=1); np.pad(m, 1); np.pad(v, (2, 0), constant_values=np.nan); np.pad(z, 1)
 np.pad(w, 0); np.pad(m, ((1, 0), (2, 1)), constant_values=((1, 2), (3, 4)))
 np.pad(m, (2, 9), "edge"); np.pad(m, (7, 9), "wrap"); np.pad(m, (7, 9), "reflect")
+np.pad(m, (1, 2), "wrap"); np.pad(m, (2, 1), "reflect"); np.pad(m, (1, 2), "symmetric")
 np.pad(m, (7, 9), "symmetric"); np.pad(w[:1], 2, "reflect")
 np.pad(f, 2, "linear_ramp", end_values=(1, 2)); np.pad(w, 3, "linear_ramp"); np.pad(m, 1, "maximum")
 np.pad(w, 1, "mean", stat_length=(2, 3)); np.pad(f, 1, "minimum", stat_length=2)

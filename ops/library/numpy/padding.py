@@ -21,13 +21,26 @@ def _pairs(given: Any, ndim: int) -> Array:
 
 def _sources(positions: Array, length: int, mode: str) -> Array:
     """For positions outside an axis, the ones inside it that they copy."""
-    if mode == "edge" or length == 1:
-        return core.minimum(core.maximum(positions, 0), length - 1)
-    if mode == "wrap":
+    if mode == "wrap" or length == 1:
         return positions % length
     mirror = 2 * length - (2 if mode == "reflect" else 1)
     positions = positions % (mirror if mode == "reflect" else mirror + 1)
     return core.minimum(positions, mirror - positions)
+
+
+def _copied(a: Array, axis: int, side: int, width: int, mode: str) -> Array:
+    """A margin that is shorter than the axis is a view, so it needs no kernel of its own."""
+    length = a.shape[axis]
+    if mode == "edge":
+        return a[along(axis, slice(length - 1, None) if side else slice(1))]
+    if width >= length:
+        positions = core.arange(stop=width) + (length if side else -width)
+        return core.take(a, _sources(positions, length, mode), axis=axis)
+    if mode == "wrap":
+        return a[along(axis, slice(width) if side else slice(length - width, None))]
+    skipped = 1 if mode == "reflect" else 0  # the element at the edge
+    start = length - skipped - width if side else skipped
+    return np.flip(a[along(axis, slice(start, start + width))], axis)
 
 
 def _statistic(a: Array, axis: int, part: Any, mode: str) -> Array:
@@ -49,8 +62,7 @@ def _margin(a: Array, axis: int, side: int, width: int, mode: str, value: Any) -
     if length == 0:
         raise shape_error(f"an empty axis cannot be padded with the mode {mode!r}")
     if mode in _COPYING_MODES:
-        positions = core.arange(stop=width) + (length if side else -width)
-        return core.take(a, _sources(positions, length, mode), axis=axis)
+        return _copied(a, axis, side, width, mode)
     if mode == "linear_ramp":
         return _ramp(a, axis, side, width, value)
     count = min(core.integer(value), length)

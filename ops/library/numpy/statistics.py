@@ -47,6 +47,14 @@ def _variables(m: Array, rowvar: bool) -> Array:
     return rows if rowvar or m.ndim < 2 else rows.T
 
 
+def _all_variables(m: Array, y: Array | None, rowvar: bool, dtype: DType) -> Array:
+    rows = _variables(m, rowvar)
+    if y is None:
+        return rows
+    more = _variables(y, rowvar or (y.ndim == 2 and len(y) == 1))
+    return core.concatenate(core.astype(rows, dtype), core.astype(more, dtype))
+
+
 def _checked_weights(weights: Array, count: int, must_be_whole: bool) -> Array:
     if weights.shape != (count,):
         raise shape_error(
@@ -75,10 +83,7 @@ def cov(
     dtype = common if dtype is None else np.dtype(dtype)
     if not np.can_cast(common, dtype, "same_kind"):
         raise option_error("a covariance needs a float dtype, or for complex numbers a complex one")
-    rows = _variables(m, rowvar)
-    if y is not None:
-        more = _variables(y, rowvar or (y.ndim == 2 and len(y) == 1))
-        rows = core.concatenate(core.astype(rows, dtype), core.astype(more, dtype))
+    rows = _all_variables(m, y, rowvar, dtype)
     count = rows.shape[1]
     lost = (0 if bias else 1) if ddof is None else core.integer(ddof)
     weights = None if fweights is None else _checked_weights(fweights, count, True)
@@ -86,10 +91,11 @@ def cov(
         aweights = _checked_weights(aweights, count, False)
         weights = aweights if weights is None else weights * aweights
     if weights is None:
-        # Observations that were given as rows stay so, which spares transposing them. Each of the
-        # two casts fuses into its reader, where a shared one would be written to memory.
-        given, axis = (rows, 1) if rowvar else (rows.T, 0)
-        centered = core.astype(given, dtype) - core.mean(core.astype(given, dtype), axis, True)
+        # Observations that were given as rows stay so, which spares transposing them. They are
+        # joined and cast twice: each fuses into its reader, where a shared one would be written.
+        again = _all_variables(m, y, rowvar, dtype)
+        given, again, axis = (rows, again, 1) if rowvar else (rows.T, again.T, 0)
+        centered = core.astype(given, dtype) - core.mean(core.astype(again, dtype), axis, True)
         centered = centered if rowvar else centered.T
         products, freedom = centered @ conjugated(centered).T, count - lost
     else:
