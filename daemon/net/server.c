@@ -158,7 +158,7 @@ static bool start(struct server *server, int loops, struct error *error) {
 }
 
 struct server *server_open(struct engine *engine, struct error *error) {
-    const int loops = MIN(MAX(engine->config->cores / 2, 2), MAX_LOOPS);
+    const int loops = MIN(MAX(engine->config->cores * 5 / 8, 2), MAX_LOOPS);
     struct server *server = calloc(1, sizeof *server + (size_t)loops * sizeof *server->loops);
     if (!server) {
         error_set(error, ERROR_BUSY, "out of memory for the server");
