@@ -97,7 +97,7 @@ def test_the_memory_of_signatures_is_bounded(gpu, monkeypatch):
     monkeypatch.setattr(effects, "_MOST_REMEMBERED", 4)
     x = gpu.put(V)
     assert [x[: 2 * n].reshape(n, 2).shape[0] for n in range(20)] == list(range(20))
-    assert len(gpu._effects._by_signature) <= 4
+    assert len(gpu._effects._by_signature) <= 4 and len(gpu._effects.lone_arrays) <= 4
 
 
 def test_a_long_loop_runs_in_flat_memory(gpu, daemon):

@@ -5,7 +5,7 @@ import enum
 import json
 import os
 import urllib.parse
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .errors import NO_ROOM, DaemonError
@@ -14,7 +14,7 @@ from .ops import option_fields
 from .remote.graph import Node, Stored
 from .remote.layout import row_major
 from .results import Appended, Results
-from .wire import Array, Field, dtype_or_stand_in, group_of
+from .wire import Array, Field, Reply, dtype_or_stand_in, group_of
 
 if TYPE_CHECKING:
     from .client import Client
@@ -125,22 +125,33 @@ def _try_change(
             raise
         message = f"another client or thread changed an array after it was looked up: {error}"
         raise DaemonError(message, "conflict", 409) from None
-
-    shapes = json.loads(metadata["shape"])
-    if isinstance(shapes, dict):  # there are several outputs
-        versions, dtypes = json.loads(metadata["version"]), json.loads(metadata["dtype"])
-    else:
-        name = names[0]
-        versions, dtypes = {name: metadata["version"]}, {name: metadata["dtype"]}
-        shapes = {name: shapes}
-    outputs: dict[str, Any] = dict(arrays)
-    for name, version in versions.items():
-        if not keep.owns_name:
+    if not keep.owns_name:
+        for name, version in _by_output(metadata, "version", names).items():
             client._holds.record(name, version, expected)
-        if hold := holds.get(name):
-            hold.confirm(version)
-            outputs[name] = stored_node(hold, {"dtype": dtypes[name], "shape": shapes[name]})
-            client._backlog.note_memory(outputs[name].layout.nbytes)
+    return _outputs(client, (arrays, metadata), holds, names)
+
+
+def _by_output(metadata: Mapping[str, str], key: str, names: list[str]) -> dict[str, Any]:
+    """An entry of the reply to a request that stores under `names`."""
+    if metadata["shape"].startswith("{"):  # there are several outputs
+        entry: dict[str, Any] = json.loads(metadata[key])
+        return entry
+    return {names[0]: json.loads(metadata[key]) if key == "shape" else metadata[key]}
+
+
+def _outputs(
+    client: "Client", reply: Reply, holds: Mapping[str, Hold], names: list[str]
+) -> dict[str, Any]:
+    """In order: an array for each that came back, a node for each that is held, or else None."""
+    arrays, metadata = reply
+    shapes, dtypes, versions = (
+        _by_output(metadata, key, names) for key in ("shape", "dtype", "version")
+    )
+    outputs: dict[str, Any] = dict(arrays)
+    for name, hold in holds.items():
+        hold.confirm(versions[name])
+        outputs[name] = stored_node(hold, {"dtype": dtypes[name], "shape": shapes[name]})
+        client._backlog.note_memory(outputs[name].layout.nbytes)
     return {name: outputs.get(name) for name in dtypes}
 
 
@@ -150,11 +161,60 @@ def change_by_job(
     """Sends a job that stores under `names` what it computes from `read`. Returns its outputs in
     order: a node for each that was stored, and an array for each other. A name may be given as
     OUTPUT:NAME."""
-    # The daemon orders changes by when it first sees `store`. In the URL, that is before the body
-    # has been sent.
-    path = f"/v1/{op}?store={urllib.parse.quote(','.join(names), safe=',:')}"
+    path = _path_that_stores(op, names)
     names = [name.rpartition(":")[2] for name in names]
     return _change(client, "POST", path, fields, names, read, keep)
+
+
+def _path_that_stores(op: str, names: list[str]) -> str:
+    """The daemon orders changes by when it first sees `store`. In the URL, that is before the body
+    has been sent."""
+    return f"/v1/{op}?store={urllib.parse.quote(','.join(names), safe=',:')}"
+
+
+def _scratch_names(is_fetched: Mapping[str, bool]) -> list[str]:
+    """They are not in the program's text, so that the daemon knows a program that comes again."""
+    stored = [output for output, comes_back in is_fetched.items() if not comes_back]
+    if not stored:
+        return []
+    name = scratch_name()
+    if len(is_fetched) == 1:  # a lone output has no name of its own
+        return [name]
+    return [f"{output}:{name}_{output}" for output in stored]
+
+
+def run_caching(
+    client: "Client", fields: dict[str, Field], is_fetched: Mapping[str, bool]
+) -> list[Any]:
+    """Runs a program. Gives an array for each output that is fetched, and keeps each other one as
+    scratch, and gives its node."""
+    if not (names := _scratch_names(is_fetched)):
+        return list(client._exchange("POST", "/v1/eval", fields)[0].values())
+    fields = {**fields, "ttl": SCRATCH_TTL}
+    return list(change_by_job(client, "eval", fields, names, NO_ORIGINS, Keep.CACHE).values())
+
+
+def start_caching(
+    client: "Client", fields: dict[str, Field], is_fetched: Mapping[str, bool]
+) -> Callable[[], dict[str, Any]]:
+    """As `run_caching`, but it makes one attempt, and returns the function that waits for it."""
+    entries, headers = _scratch_names(is_fetched), dict[str, str]()
+    names = [entry.rpartition(":")[2] for entry in entries]
+    path, holds = "/v1/eval", {}
+    if names:
+        client._holds.releases.flush_if_behind()
+        path, fields = _path_that_stores("eval", entries), {**fields, "ttl": SCRATCH_TTL}
+        holds = _new_holds(client, names, Keep.CACHE, headers)
+    with released_on_failure(holds.values()):
+        job = client._transport.start_job(path, fields, headers)
+
+    def wait() -> dict[str, Any]:
+        with released_on_failure(holds.values()):
+            reply = client._noted(job.wait())
+        results = _outputs(client, reply, holds, names) if names else reply[0]
+        return dict(zip(is_fetched, results.values(), strict=True))
+
+    return wait
 
 
 def store_array(

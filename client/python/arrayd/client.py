@@ -24,6 +24,7 @@ from .remote.arguments import holds_remote
 from .remote.backlog import Backlog
 from .remote.effects import Effects
 from .remote.graph import Node
+from .remote.prefetch import Prefetcher
 from .remote.recipes import restoring
 from .remote.remote_array import RemoteArray
 from .results import Report, Results
@@ -114,6 +115,7 @@ class Client:
         self._holds = Holds(transport)
         self._effects = Effects()
         self._backlog = Backlog()
+        self._prefetcher = Prefetcher()
         self._thread = threading.local()
         self._identity = transport.url.rstrip("/"), transport.settings[1]
         document = self._document("/v1/ops")
@@ -416,7 +418,10 @@ class Client:
         *,
         changes: bool = False,
     ) -> Reply:
-        arrays, metadata = self._transport.run_job(method, path, fields, headers or {}, changes)
+        return self._noted(self._transport.run_job(method, path, fields, headers or {}, changes))
+
+    def _noted(self, reply: Reply) -> Reply:
+        arrays, metadata = reply
         self._thread.metadata = metadata
         if "notes" in metadata:
             for note in json.loads(metadata["notes"]):

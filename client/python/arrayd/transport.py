@@ -61,6 +61,26 @@ def _refusal(response: Response) -> DaemonError:
     return daemon_error(message, code, response.status)
 
 
+class StartedJob:
+    """A request that has been sent. Call `wait` once; dropping it instead hangs up."""
+
+    def __init__(self, transport: "Transport", connection: Connection) -> None:
+        self._transport = transport
+        self._connection: Connection | None = connection
+
+    def wait(self) -> Reply:
+        connection, self._connection = self._connection, None
+        assert connection
+        try:
+            return self._transport._receive(connection, self._transport.read_arrays, False)
+        except _RetryableError as failure:
+            raise failure.error from failure.__cause__
+
+    def __del__(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+
 class Transport:
     def __init__(
         self, url: str, token: str | None, ca_file: str | None, retry_seconds: float
@@ -123,6 +143,15 @@ class Transport:
             return self._attempt(method, path, self.read_arrays, body, headers, changes)
 
         return self._with_retries(attempt)
+
+    def start_job(
+        self, path: str, fields: Mapping[str, Field], headers: Mapping[str, str]
+    ) -> StartedJob:
+        """Makes one attempt, and does not wait for the reply."""
+        try:
+            return StartedJob(self, self._send("POST", path, form_of(fields), headers, False))
+        except _RetryableError as failure:
+            raise failure.error from failure.__cause__
 
     def request(
         self,
@@ -193,9 +222,11 @@ class Transport:
             reply = self._attempt(
                 method, path, transfer.read, body, {**headers, **transfer.headers}, changes
             )
-        except (DaemonError, _RetryableError) as failure:
-            error = failure.error if isinstance(failure, _RetryableError) else failure
-            if isinstance(error, DaemonError):
+        except DaemonError:
+            transfer.finish()
+            raise
+        except _RetryableError as failure:
+            if isinstance(failure.error, DaemonError):
                 transfer.finish()
             raise
         transfer.finish()
@@ -210,14 +241,27 @@ class Transport:
         headers: Mapping[str, str],
         changes: bool,
     ) -> T:
+        return self._receive(self._send(method, path, body, headers, changes), read, changes)
+
+    def _send(
+        self, method: str, path: str, body: Body | None, headers: Mapping[str, str], changes: bool
+    ) -> Connection:
         head = self._head(method, path, body, headers)
         connection = self._take()
         try:
             connection.set_timeout(None)
-            try:  # noqa: SIM105 (contextlib.suppress is slow)
-                connection.send(body.after(head) if body else [head])
-            except (ConnectionError, ssl.SSLEOFError):
-                pass  # the daemon refuses a huge body without reading it, so there may be a reply
+            connection.send(body.after(head) if body else [head])
+        except (ConnectionError, ssl.SSLEOFError):
+            pass  # the daemon refuses a huge body without reading it, so there may be a reply
+        except BaseException as error:
+            connection.close()
+            if isinstance(error, OSError):
+                raise self._broken(error, changes) from error
+            raise
+        return connection
+
+    def _receive(self, connection: Connection, read: Callable[[Response], T], changes: bool) -> T:
+        try:
             response = Response(connection)
             if response.status != 200:
                 raise _refusal(response)

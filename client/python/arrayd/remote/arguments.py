@@ -18,6 +18,8 @@ from .graph import View
 Number = bool | int | float | complex | np.generic
 
 _LONGEST_LITERAL = 32  # a longer list of numbers is sent as an array
+# For each number of bits, the fewest that an integer type has for at least that many.
+_ROUNDED_BITS = [min(n for n in (7, 8, 15, 16, 31, 32, 63, 64) if n >= bits) for bits in range(65)]
 _EVERYWHERE = range(1 << 30)
 
 
@@ -70,6 +72,8 @@ def holds_remote(value: Any) -> bool:
 
 
 def number_text(number: Number) -> str:
+    if type(number) is int:
+        return f"({number})"
     if isinstance(number, np.generic):
         return f"np.{name_of(as_array(number).dtype)}({number_text(number.item())})"
     if isinstance(number, complex):  # a literal is a sum, which would lose the sign of a zero
@@ -88,7 +92,7 @@ def number_class(number: Number) -> object:
     if number == 2:  # a power of 2 is a square, which has a type of its own for bools
         return "two"
     bits = (~number if number < 0 else number).bit_length()
-    return number < 0, next((most for most in (7, 8, 15, 16, 31, 32, 63, 64) if bits <= most), bits)
+    return number < 0, _ROUNDED_BITS[bits] if bits < len(_ROUNDED_BITS) else bits
 
 
 def _literal(text: str) -> str:
@@ -108,7 +112,10 @@ class Arguments:
     def call(self, function: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> str:
         """The text of a call. A function that starts with a dot is the first argument's method."""
         values = self._traits.values
-        texts = [self.text(value, position in values) for position, value in enumerate(args)]
+        texts = [
+            self._gap(value) if isinstance(value, View) else self.text(value, position in values)
+            for position, value in enumerate(args)
+        ]
         for name, value in kwargs.items():
             if not name.isidentifier():
                 raise TypeError(f"{function} has no keyword {name!r}")

@@ -72,7 +72,7 @@ class Backlog:
 
     @staticmethod
     def _pending(calls: list[list[weakref.ref[Node]]]) -> list[Node]:
-        nodes = (each() for results in calls for each in results)
+        nodes = [each() for results in calls for each in results]
         return [node for node in nodes if node and isinstance(node.source, Call)]
 
     def _consider_checkpoint(self, client: "Client", call: Call) -> None:

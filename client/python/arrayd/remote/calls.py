@@ -17,9 +17,20 @@ from ..errors import DaemonError, DaemonLinAlgError, daemon_error
 from ..results import Results
 from ..wire import Array, as_array
 from . import evaluation, long_lists, remote_array
-from .arguments import Arguments, number_text, traits_of
+from .arguments import Arguments, number_class, number_text, traits_of
 from .effects import Effect, Items, NewArray, ViewOf, array_positions, effect_of
-from .graph import Argument, Buffer, Call, Node, View, Write, commit, copy_of, is_small
+from .graph import (
+    Argument,
+    Buffer,
+    Call,
+    Node,
+    View,
+    Write,
+    commit,
+    copy_of,
+    is_small,
+    pending_results,
+)
 from .layout import Layout, row_major
 
 if TYPE_CHECKING:
@@ -63,7 +74,9 @@ def _uploaded(client: "Client", array: Array) -> Node:
             if error.code != "store_full":
                 raise
     array = array.astype(array.dtype.newbyteorder("="), order="C")
-    return _sent_once(client, Node(row_major(array.dtype, array.shape), array))
+    node = Node(row_major(array.dtype, array.shape), array)
+    client._prefetcher.note_upload(client, node)
+    return _sent_once(client, node)
 
 
 def _sent_once(client: "Client", node: Node) -> Node:
@@ -150,6 +163,8 @@ def perform(
 ) -> Any:
     """Runs lines of a program, as `graph.Call` describes them. The result is what they put in
     {v}. Lines that start with {0} and give no result write to that operand."""
+    if client is None and not is_random and (usual := _perform_usual(text, operands)) is not None:
+        return usual
     client = _client_of(operands, client)
     given = operands
     operands = [upload(each, client) if isinstance(each, np.ndarray) else each for each in given]
@@ -165,6 +180,30 @@ def perform(
             result, writes = _perform_later(client, text, operands, given, effect)
         if not writes or commit(writes):
             return result
+
+
+def _perform_usual(text: str, operands: Sequence[Any]) -> "RemoteArray | None":
+    """Most calls have a known signature, and only make one new array. For those this does what the
+    rest of `perform` would, in one pass over the operands. It returns None for any other."""
+    client = None
+    signature: list[object] = [text]
+    arguments: list[Argument] = []
+    for each in operands:
+        if isinstance(each, View) and (client is None or client is each._client):
+            client, layout, buffer = each._client, each._layout, each._buffer
+            signature.append((layout[:3], buffer.order_is_known))
+            arguments.append((buffer.node, layout))
+        elif isinstance(each, (int, float)):
+            signature.append(number_class(each))
+            arguments.append(number_text(each))
+        else:
+            return None
+    if client is None or (new := client._effects.lone_arrays.get(tuple(signature))) is None:
+        return None
+    call = Call(text, arguments)
+    client._backlog.add(client, call)
+    buffer = Buffer(call.result(new.layout), new.order_is_known)
+    return remote_array.RemoteArray(client, buffer, new.layout, new.is_read_only, new.is_scalar)
 
 
 def _arguments_now(operands: Sequence[Any]) -> list[Argument]:
@@ -186,7 +225,7 @@ def _perform_later(
     )
     writes = _writes(call, effect.written, operands) if effect.written else []
     if effect.may_raise_linalg_error:
-        evaluation.compute_at_once(client, call.pending_results())
+        evaluation.compute_at_once(client, pending_results([call]))
     return result, writes
 
 

@@ -158,6 +158,9 @@ class Effects:
 
     def __init__(self) -> None:
         self._by_signature: dict[object, Effect | None] = {}
+        self.lone_arrays: dict[
+            object, NewArray
+        ] = {}  # for the signatures that have no other effect
         self._by_pattern: dict[object, Description | None] = {}
         self._result_counts: dict[object, int] = {}
 
@@ -191,6 +194,8 @@ class Effects:
         # A plain result, such as a dtype, may depend on the numbers themselves.
         if not (has_numbers and description and _has_plain_value(description["result"])):
             _remember(self._by_signature, signature, effect)
+            if effect and _is_lone_array(effect):
+                _remember(self.lone_arrays, signature, effect.result)
         return effect
 
     def _describe(
@@ -209,6 +214,11 @@ class Effects:
         elif ignores_lengths and (general := _renumbered(description, symbols)):
             _remember(self._by_pattern, (text, pattern), general)
         return description
+
+
+def _is_lone_array(effect: Effect) -> bool:
+    is_new = isinstance(effect.result, NewArray) and not effect.result.may_alias
+    return is_new and not effect.written and not effect.may_raise_linalg_error
 
 
 def _has_plain_value(entry: Description) -> bool:

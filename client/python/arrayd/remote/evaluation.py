@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..changes import SCRATCH_TTL, Keep, change_by_job, scratch_name
+from ..changes import SCRATCH_TTL, Keep, change_by_job, run_caching
 from ..errors import BAD_REQUEST, NO_ROOM, NOT_FOUND, DaemonError, without_position
-from ..holds import NO_ORIGINS
 from ..wire import Array, Field
-from .graph import SMALL_BYTES, Call, Node, Stored, View, calls_behind, copy_of
+from .graph import SMALL_BYTES, Call, Node, Stored, View, calls_behind, copy_of, pending_results
 from .layout import row_major
 from .program import MOST_OUTPUTS, Program, fits
 from .recipes import recipe_for, restoring
@@ -31,7 +30,7 @@ def compute(client: "Client", nodes: Sequence[Node], options: Options) -> None:
     """Afterwards none of the nodes has a call for its source."""
     calls = calls_behind(nodes)
     if calls and (dependants := client._backlog.dependants(calls)):
-        calls = calls_behind([*nodes, *dependants])
+        calls += calls_behind(dependants, after=calls)
     wanted = {*nodes, *visible_results(calls)}
     try:
         _run_or_run_less(client, calls, wanted, nodes, options)
@@ -65,7 +64,7 @@ def compute_at_once(client: "Client", nodes: Sequence[Node]) -> None:
 
 
 def visible_results(calls: Sequence[Call]) -> list[Node]:
-    return [node for call in calls for node in call.pending_results() if node.is_visible()]
+    return [node for node in pending_results(calls) if node.is_visible()]
 
 
 def read_one(client: "Client", view: View) -> Array:
@@ -76,7 +75,8 @@ def read_one(client: "Client", view: View) -> Array:
     """
     node = view._buffer.node
     call = node.source
-    if isinstance(call, Call) and node.comes_here and call.is_lone_step():
+    is_watched = client._prefetcher.is_in_step
+    if isinstance(call, Call) and node.comes_here and not is_watched and call.is_lone_step():
         fields = Program([call]).fields({"result": node})
         try:
             node.source = client._exchange("POST", "/v1/eval", fields)[0]["result"]
@@ -146,9 +146,10 @@ def store(client: "Client", view: View, name: str, options: Options, keep: Keep)
 
 def run(client: "Client", calls: list[Call], wanted: set[Node], options: Options) -> None:
     """Runs the calls, in as many jobs as the daemon's limits make it, and keeps what is wanted."""
-    if len(calls) > 1:
-        calls = _run_until_it_fits(client, calls, wanted, options)
     kept = _among(calls, wanted)
+    if len(calls) > 1 and not fits(calls, len(kept)):
+        calls = _run_until_it_fits(client, calls, wanted, options)
+        kept = _among(calls, wanted)
     try:
         for start in range(0, len(kept), MOST_OUTPUTS):  # one call may have more results than that
             _run_job(client, calls, kept[start : start + MOST_OUTPUTS], options)
@@ -159,7 +160,7 @@ def run(client: "Client", calls: list[Call], wanted: set[Node], options: Options
 
 
 def _among(calls: Sequence[Call], wanted: Collection[Node]) -> list[Node]:
-    return [node for call in calls for node in call.pending_results() if node in wanted]
+    return [node for node in pending_results(calls) if node in wanted]
 
 
 def _run_until_it_fits(
@@ -185,25 +186,24 @@ def _inputs(calls: Sequence[Call]) -> list[Node]:
 
 
 def _run_job(client: "Client", calls: list[Call], kept: list[Node], options: Options) -> None:
-    # The scratch names are not in the text, so that the daemon knows a program that comes again.
     outputs = {f"r{number}": node for number, node in enumerate(kept)}
-    stored = {output: node for output, node in outputs.items() if not node.comes_here}
 
-    def send() -> tuple[Program, dict[str, Any]]:
+    def attempt() -> tuple[Program, list[Any]]:
         program = Program(calls)
         fields = {**program.fields(outputs), **options}
-        if not stored:
-            return program, client._exchange("POST", "/v1/eval", fields)[0]
-        fields["ttl"] = SCRATCH_TTL
-        is_alone = len(outputs) == 1  # and so has no name of its own
-        names = [scratch_name() if is_alone else f"{output}:{scratch_name()}" for output in stored]
-        return program, change_by_job(client, "eval", fields, names, NO_ORIGINS, Keep.CACHE)
 
-    program, replies = restoring(client, _inputs(calls), send)
-    for node in stored.values():
-        if isinstance(node.source, Call):  # or another thread has computed it meanwhile
+        def send() -> list[Any]:
+            return run_caching(client, fields, {name: outputs[name].comes_here for name in outputs})
+
+        if options:
+            return program, send()
+        return program, client._prefetcher.run(str(fields["expr"]), program.operands, kept, send)
+
+    program, replies = restoring(client, _inputs(calls), attempt)
+    for node in kept:
+        if isinstance(node.source, Call) and not node.comes_here:
             node.recipe = recipe_for(node, program)
-    for node, reply in zip(outputs.values(), replies.values(), strict=True):
+    for node, reply in zip(kept, replies, strict=True):
         if isinstance(node.source, Call):  # or another thread has computed it meanwhile
             _settle(node, reply, is_alone=len(replies) == 1)
 

@@ -194,12 +194,14 @@ class Call:
         self.text = text
         self.arguments = arguments
         self.written = written
-        self.inputs = [each[0] for each in arguments if not isinstance(each, str)]
+        self.inputs: list[Node] = []
         self.results: list[weakref.ref[Node]] = []
         self.origins = NO_ORIGINS
-        for node in self.inputs:
-            if node.origins and node.origins is not self.origins:
-                self.origins = merged(self.origins, node.origins)
+        for each in arguments:
+            if not isinstance(each, str):
+                self.inputs.append(node := each[0])
+                if node.origins and node.origins is not self.origins:
+                    self.origins = merged(self.origins, node.origins)
 
     def result(self, layout: Layout, suffix: str = "") -> Node:
         node = Node(layout, self, self.origins, suffix)
@@ -222,8 +224,12 @@ class Call:
         """Whether it has one result, and needs no other call."""
         return len(self.results) == 1 and Call not in [type(node.source) for node in self.inputs]
 
-    def pending_results(self) -> list[Node]:
-        return [node for each in self.results if (node := each()) and node.source is self]
+
+def pending_results(calls: Sequence[Call]) -> list[Node]:
+    """Those that are still in use, and have yet to be computed."""
+    return [
+        node for call in calls for each in call.results if (node := each()) and node.source is call
+    ]
 
 
 def copy_of(node: Node, layout: Layout) -> Call:
@@ -231,11 +237,11 @@ def copy_of(node: Node, layout: Layout) -> Call:
     return Call("{v} = {0}", [(node, layout)])
 
 
-def calls_behind(nodes: Sequence[Node]) -> list[Call]:
-    """The calls that computing the nodes takes, each after those that it needs. It is not
-    recursive, since a chain may be long."""
+def calls_behind(nodes: Sequence[Node], after: Sequence[Call] = ()) -> list[Call]:
+    """The calls that computing the nodes takes, each after those that it needs, and leaving out
+    those that they come `after`. It is not recursive, since a chain may be long."""
     order: list[Call] = []
-    seen: set[Call] = set()
+    seen = set(after)
     stack: list[Node | Call] = list(reversed(nodes))
     while stack:
         top = stack.pop()

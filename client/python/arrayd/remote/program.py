@@ -50,6 +50,13 @@ def _view_text(base: str, whole: Layout, view: Layout) -> str:
     return f"strided_view({base}, {view.shape}, {view.strides}, {view.offset}{dtype})"
 
 
+def field_for(node: Node) -> Field:
+    """What a request sends for a node that has been computed."""
+    source = node.source
+    assert not isinstance(source, (Call, DaemonError))
+    return source.hold.reference if isinstance(source, Stored) else source
+
+
 class Excerpt(NamedTuple):
     """A request for just one of a program's results."""
 
@@ -71,6 +78,11 @@ class Program:
         self._needs: dict[str, list[str]] = {}  # the variables and fields that those lines read
         for call in calls:
             self._add(call)
+
+    @property
+    def operands(self) -> list[Node]:
+        """The nodes of the fields a0, a1 and so on."""
+        return list(self._operands)
 
     def fields(self, outputs: Mapping[str, Node]) -> dict[str, Field]:
         """The fields of a request with these outputs. A single output is unnamed."""

@@ -1,6 +1,7 @@
 """NumPy's array, and the Array API standard's, with its elements on the daemon."""
 
 import dataclasses
+import functools
 import importlib
 import math
 import operator
@@ -24,9 +25,15 @@ _API_VERSIONS = (None, "2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 _OPERAND_TYPES = (View, int, float, complex, np.generic, list, tuple, range)
 _PLAIN_OPERAND_TYPES = (View, float)  # which need no conversion
 _DLPACK_CPU = (1, 0)
+_DLPACK_IS_VERSIONED = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 
 Operator = Callable[["RemoteArray", Any], "RemoteArray"]
 Method = Callable[..., Any]
+
+
+@functools.cache
+def _namespace() -> ModuleType:
+    return importlib.import_module("arrayd.array_api")  # which imports this module
 
 
 def _is_array_like(value: object) -> bool:
@@ -304,7 +311,7 @@ class RemoteArray(View):
         if copy is False or (dl_device is not None and tuple(dl_device) != _DLPACK_CPU):
             raise BufferError("a remote array can only be exported as a copy on the CPU")
         # NumPy has max_version from 2.1, and a consumer must take an older version anyway.
-        is_versioned = max_version and np.lib.NumpyVersion(np.__version__) >= "2.1.0"
+        is_versioned = max_version and _DLPACK_IS_VERSIONED
         versions: dict[str, Any] = {"max_version": max_version} if is_versioned else {}
         return self.numpy().__dlpack__(stream=stream, **versions)
 
@@ -314,7 +321,7 @@ class RemoteArray(View):
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in _API_VERSIONS:
             raise ValueError(f"arrayd does not have version {api_version!r} of the standard")
-        return importlib.import_module("arrayd.array_api")
+        return _namespace()
 
     def __array_function__(
         self, function: Any, types: Any, args: tuple[Any, ...], kwargs: Mapping[str, Any]
