@@ -217,3 +217,9 @@ def test_only_real_elements_can_fault(joining):
     np.testing.assert_array_equal(powers, np.tile(2 ** np.arange(21), (5, 1)))
     with refused(400, "bad_value", "negative"):
         joining.eval(program, x=x, shift=np.array(1), repeat=1)
+
+
+def test_short_dot_products_join_the_steps_around_them(joining):
+    lines = {"step": "2 / (p @ q)", "s": "r - step * q", "y": "s + (s @ s) * p"}
+    arrays = {name: normal(1000, seed=seed) for seed, name in enumerate("pqr")}
+    check(joining, lines, ["y"], 1, **arrays)
