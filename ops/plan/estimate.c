@@ -91,9 +91,14 @@ static struct cost compound_cost(const struct compound *compound, const struct r
     return cost;
 }
 
+/* Top-k reads every element, but sorts only some times as many as it keeps. */
 static struct cost sort_cost(const struct sort *sort, const struct rates *rates) {
     const double count = (double)(sort->rows * sort->length);
-    return (struct cost){bytes_of(2 * count, sort->dtype), count / rates->sorted_per_second};
+    const double sorted =
+        fmin(count, 4 * (double)sort->rows * sqrt((double)sort->length * (double)sort->keep));
+    return (struct cost){
+        bytes_of(count + sorted, sort->dtype),
+        fmax(sorted / rates->sorted_per_second, count / rates->elements_per_second)};
 }
 
 /* In elementwise steps, for each element. */
@@ -367,7 +372,8 @@ static double worst_extra_seconds(const struct work *work, const struct rates *r
     case WORK_SCAN:
         return worst_accumulate_seconds(&work->scan.extent, work->scan.dtype, rates);
     case WORK_SORT:
-        return SORT_SLOWDOWN * sort_cost(&work->sort, rates).arithmetic_seconds;
+        return SORT_SLOWDOWN * (double)(work->sort.rows * work->sort.length) /
+               rates->sorted_per_second;
     case WORK_ORDER_STATISTICS:
         return worst_selection_seconds(&work->order_statistics, rates);
     case WORK_BINCOUNT:
