@@ -211,8 +211,7 @@ bool execute(struct runner *runner, const struct execution *execution, struct er
     const int64_t repeat = execution->program->launch_count ? execution->repeat : 0;
     *runner->fault = FAULT_NONE;
     *runner->split_refused = 0;
-    if (!kernels_await(execution->program->kernels, execution->interrupt, error) ||
-        (repeat && !warm_up(runner, execution, error)) || !runner_mark(runner, MARK_WARMED, error))
+    if ((repeat && !warm_up(runner, execution, error)) || !runner_mark(runner, MARK_WARMED, error))
         return false;
     for (int64_t pass = 0; pass < MAX(repeat, 1); pass++)
         if (!queue_pass(runner, execution, error))

@@ -26,7 +26,8 @@ struct execution {
  * last time. It does not look at `memory`. */
 bool execution_suits_recording(const struct runner *runner, const struct execution *execution);
 
-/* Returns when the last launch is queued. The caller then waits with runner_settle. */
+/* The program's kernels must be loaded. Returns when the last launch is queued. The caller then
+ * waits with runner_settle. */
 bool execute(struct runner *runner, const struct execution *execution, struct error *error);
 
 /* After that wait: fails if a kernel met bad data, and else gives the time of one pass. */

@@ -3,6 +3,7 @@
  * are to be stored. */
 #include "daemon/engine/lanes/large_lane.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "daemon/engine/lanes/array_transfer.h"
@@ -260,6 +261,12 @@ static bool set_priority(const struct run *run) {
            runner->calls->hurry(runner->stream, run->job->dispatch.hurried, run->error);
 }
 
+/* This counts as time in the queue, so --max-job-seconds does not limit it. */
+static bool await_kernels(struct run *run) {
+    run->stop_at = INFINITY;
+    return kernels_await(run->program->kernels, run->execution.interrupt, run->error);
+}
+
 static void run_job(struct run *run) {
     struct runner *runner = run->runner;
     struct job *job = run->job;
@@ -273,8 +280,9 @@ static void run_job(struct run *run) {
                                         .program_is_cached = plan->program_is_cached,
                                         .interrupt = {may_go_on, run}};
     steady_slots_init(&run->steady, runner, &run->execution);
-    const bool queued = job_begin_run(job, runner) && job_allocate_outputs(job) &&
-                        set_priority(run) && upload(run) && compute(run) && download(run);
+    const bool queued = await_kernels(run) && job_begin_run(job, runner) &&
+                        job_allocate_outputs(job) && set_priority(run) && upload(run) &&
+                        compute(run) && download(run);
     /* CUDA's pool may count memory as taken until a wait has seen it freed. */
     for (int i = 0; i < run->program->slot_count; i++)
         if (!is_kept(run, i))
