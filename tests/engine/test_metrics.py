@@ -77,6 +77,11 @@ def test_each_phase_has_a_histogram_of_what_the_replies_said(start_daemon):
             )
 
 
+def test_a_stream_that_has_had_no_job_is_not_busy(start_faulty):
+    daemon = start_faulty("--streams=9")
+    wait_until(lambda: not any(n for name, n in daemon.metrics().items() if "busy_streams" in name))
+
+
 def test_queue_depth_and_busy_streams(start_faulty, background):
     daemon = start_faulty("--streams", "3")
 

@@ -40,7 +40,9 @@ void runner_close(struct runner *runner) {
 
 bool runner_keep_workspace(struct runner *runner, size_t size, struct error *error) {
     runner->workspace = runner->calls->allocate(runner->stream, size, error);
-    return runner->workspace && runner_wait(runner, error);
+    const bool ok = runner->workspace && runner_wait(runner, error);
+    runner->due = 0; /* or the stream would count as busy, and then stuck, until its first job */
+    return ok;
 }
 
 char *take_piece(char **next, size_t size) {
