@@ -392,8 +392,11 @@ static inline bool map_has_complex(const struct map *map) {
 }
 
 static inline bool map_is_compiled_on_use(const struct map *map) {
-    return map->step_count > 1 || !map_is_plain(map) || map_has_complex(map) ||
-           function_lookup(map->steps[0].function)->compiled == COMPILED_ON_USE;
+    if (map->step_count > 1 || !map_is_plain(map) || map_has_complex(map))
+        return true;
+    const enum function_compiled compiled = function_lookup(map->steps[0].function)->compiled;
+    return compiled == COMPILED_ON_USE ||
+           (compiled == COMPILED_FLOAT32 && map->steps[0].operand_dtype != DTYPE_FLOAT32);
 }
 
 /* Whether a GPU runs this work with a generated kernel, which NVRTC compiles at its first use. */

@@ -25,10 +25,11 @@ __host__ __device__ constexpr int cast_case(enum dtype from, enum dtype to) {
 }
 
 /* X(TYPE, type, FUNCTION, function) for each type of a function that is compiled ahead. */
-#define IF_AHEAD(...) __VA_ARGS__
-#define IF_ON_USE(...)
+#define TYPES_AHEAD(types, X, ...) EACH_##types(X, __VA_ARGS__)
+#define TYPES_FLOAT32(types, X, ...) X(FLOAT32, float32, __VA_ARGS__)
+#define TYPES_ON_USE(...)
 #define EACH_TYPE_IF_AHEAD(X, CONSTANT, name, operands, types, rule, cost, compiled, help)         \
-    IF_##compiled(EACH_##types(X, CONSTANT, name))
+    TYPES_##compiled(types, X, CONSTANT, name)
 
 /* Result, First and Other are unsigned integers of the sizes of the result, the first operand and
  * any others. */

@@ -12,7 +12,8 @@
  * compiled  When a GPU's kernel for this function alone is compiled. The functions that are
  *           compiled AHEAD share a few kernels, so each lengthens the build, and the one that needs
  *           the most registers slows all the others. A rare or long function is therefore compiled
- *           ON_USE, by NVRTC, as a chain of several functions always is.
+ *           ON_USE, by NVRTC, as a chain of several functions always is. FLOAT32 is ahead for
+ *           that type alone: the kernel for float64 has no registers to spare.
  * help      Its line in the op reference. */
 #pragma once
 
@@ -85,9 +86,9 @@
     X(EXP2, exp2, ONE, FLOAT, floating, SERIES, ON_USE, "2 to the power a.") \
     X(EXPM1, expm1, ONE, FLOAT, floating, SERIES, ON_USE, "exp(a) - 1, accurate for small a.") \
     X(LOG, log, ONE, FLOAT, floating, SERIES, AHEAD, "The natural logarithm.") \
-    X(LOG2, log2, ONE, FLOAT, floating, SERIES, ON_USE, "The logarithm to base 2.") \
-    X(LOG10, log10, ONE, FLOAT, floating, SERIES, ON_USE, "The logarithm to base 10.") \
-    X(LOG1P, log1p, ONE, FLOAT, floating, SERIES, ON_USE, "log(1 + a), accurate for small a.") \
+    X(LOG2, log2, ONE, FLOAT, floating, SERIES, FLOAT32, "The logarithm to base 2.") \
+    X(LOG10, log10, ONE, FLOAT, floating, SERIES, FLOAT32, "The logarithm to base 10.") \
+    X(LOG1P, log1p, ONE, FLOAT, floating, SERIES, FLOAT32, "log(1 + a), accurate for small a.") \
     X(SIN, sin, ONE, FLOAT, floating, LONG, AHEAD, "The sine of an angle in radians.") \
     X(COS, cos, ONE, FLOAT, floating, LONG, AHEAD, "The cosine of an angle in radians.") \
     X(TAN, tan, ONE, FLOAT, floating, LONG, ON_USE, "The tangent of an angle in radians.") \
@@ -100,11 +101,11 @@
     X(ARCSINH, arcsinh, ONE, FLOAT, floating, LONG, ON_USE, "The inverse hyperbolic sine.") \
     X(ARCCOSH, arccosh, ONE, FLOAT, floating, LONG, ON_USE, "The inverse hyperbolic cosine.") \
     X(ARCTANH, arctanh, ONE, FLOAT, floating, LONG, ON_USE, "The inverse hyperbolic tangent.") \
-    X(ERF, erf, ONE, C_FLOAT, special, LONG, ON_USE, \
+    X(ERF, erf, ONE, C_FLOAT, special, LONG, FLOAT32, \
       "The error function. As in SciPy, every type but float32 gives float64.") \
     X(ERFC, erfc, ONE, C_FLOAT, special, LONG, ON_USE, \
       "1 - erf(a), accurate for large a. Its types are those of erf.") \
-    X(EXPIT, expit, ONE, C_FLOAT, special, SERIES, ON_USE, \
+    X(EXPIT, expit, ONE, C_FLOAT, special, SERIES, FLOAT32, \
       "The logistic sigmoid, 1 / (1 + exp(-a)). Its types are those of erf.") \
     X(FLOOR, floor, ONE, FLOAT, rounding, DIVISION, AHEAD, "Rounds down.") \
     X(CEIL, ceil, ONE, FLOAT, rounding, DIVISION, AHEAD, "Rounds up.") \
@@ -217,6 +218,7 @@ enum function_cost {
 
 enum function_compiled {
     COMPILED_AHEAD,
+    COMPILED_FLOAT32,
     COMPILED_ON_USE
 };
 
