@@ -116,7 +116,8 @@ static void start_cursors(struct interpreter *interpreter, int64_t first) {
     for (int i = 0; i < map->input_count; i++) {
         const struct map_input *input = &map->inputs[i];
         cursor_start(&interpreter->inputs[i], &map->shape, input->strides, input->dtype, first);
-        interpreter->inputs[i].offset += input_origin(map, i) + input->first_position;
+        interpreter->inputs[i].offset +=
+            input_origin(map, i) + (input->is_positions ? input->offset : 0);
     }
     for (int i = 0; i < map->box_count; i++)
         cursor_start(&interpreter->boxes[i], &map->shape, no_strides, DTYPE_BOOL, first);

@@ -59,10 +59,14 @@ struct map_input {
     bool is_boxed;
     int box;
 
-    /* An input of positions has no memory. Each element is its own offset plus `first_position`,
-     * as an int64 or a uint64. */
+    /* Inputs with the same nonzero `array` are views of one array, of one type, and `offset` says
+     * where each starts in it. A backend may then load an element once for several of them. */
+    int array;
+    int64_t offset;
+
+    /* An input of positions has no memory. Each element is the offset at which it would be, as an
+     * int64 or a uint64. */
     bool is_positions;
-    int64_t first_position;
 };
 
 /* A block of a map's positions. Boxes let one map compute an array that is made of pieces, such as

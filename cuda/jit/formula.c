@@ -22,6 +22,28 @@ static void write_argument(FILE *source, const struct map_step *step, int positi
         fprintf(source, "%s%d", variable_names[argument.source], argument.index);
 }
 
+static bool has_quick_form(const struct map_step *step) {
+    return step->operand_dtype == DTYPE_FLOAT32 &&
+           (step->function == FUNCTION_DIVIDE || step->function == FUNCTION_SQRT);
+}
+
+bool formula_has_quick_form(const struct map *map) {
+    for (int i = 0; i < map->step_count; i++)
+        if (has_quick_form(&map->steps[i]))
+            return true;
+    return false;
+}
+
+static void write_call(FILE *source, const char *prefix, const struct map_step *step) {
+    fprintf(source, "%s_%s_%s(", prefix, function_lookup(step->function)->name,
+            type_names[step->operand_dtype]);
+    for (int i = 0; i < step->argument_count; i++) {
+        write_argument(source, step, i);
+        fputs(", ", source);
+    }
+    fputs("fault)", source);
+}
+
 static void write_step(FILE *source, const struct map_step *step) {
     const char *operand_type = type_names[step->operand_dtype];
     if (function_is_cast(step->function)) {
@@ -31,16 +53,18 @@ static void write_step(FILE *source, const struct map_step *step) {
         fprintf(source, "), %s, fault)", step->function == FUNCTION_CONVERT ? "true" : "false");
         return;
     }
-    fprintf(source, "scalar_%s_%s(", function_lookup(step->function)->name, operand_type);
-    for (int i = 0; i < step->argument_count; i++) {
-        write_argument(source, step, i);
-        fputs(", ", source);
+    if (has_quick_form(step)) {
+        fputs("Quick ? ", source);
+        write_call(source, "quick", step);
+        fputs(" : ", source);
     }
-    fputs("fault)", source);
+    write_call(source, "scalar", step);
 }
 
 void formula_write(FILE *source, const char *name, const struct map *map) {
     fprintf(source,
+            "#include \"cuda/jit/quick.cuh\"\n"
+            "template <bool Quick = false>\n"
             "__device__ __forceinline__ %s_stored %s(const fused_constant *constants, "
             "unsigned *fault",
             type_names[map_result_dtype(map)], name);
@@ -50,9 +74,17 @@ void formula_write(FILE *source, const char *name, const struct map *map) {
         fprintf(source, ", bool inside%d", i);
     fputs(") {\n", source);
     for (int i = 0; i < map->step_count; i++) {
-        fprintf(source, "    const auto step%d = ", i);
+        /* Not const. In a template, NVRTC follows a const integer back through all that it came
+         * from at each use, which takes for ever if steps are used twice. */
+        fprintf(source, "    auto step%d = ", i);
         write_step(source, &map->steps[i]);
         fputs(";\n", source);
     }
     fprintf(source, "    return step%d;\n}\n", map->step_count - 1);
+    fprintf(source,
+            "template <typename... T>\n"
+            "__device__ __noinline__ %s_stored call_%s(T... arguments) {\n"
+            "    return %s(arguments...);\n"
+            "}\n",
+            type_names[map_result_dtype(map)], name, name);
 }

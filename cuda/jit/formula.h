@@ -13,6 +13,12 @@ const char *formula_type_name(enum dtype dtype);
  *     RESULT name(const fused_constant *constants, unsigned *fault, an element of each input,
  *                 whether the position is inside each box)
  *
+ * name<true> is its quick form. That sets `fault` whenever its result may be wrong, and call_name,
+ * which is not inlined, must then be asked (cuda/jit/quick.cuh).
+ *
  * The source must have included cuda/map/skeleton.cuh and, if map_has_complex,
  * ops/scalar/complex.h. */
 void formula_write(FILE *source, const char *name, const struct map *map);
+
+/* Whether the quick form differs from the ordinary one. */
+bool formula_has_quick_form(const struct map *map);

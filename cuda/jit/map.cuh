@@ -90,6 +90,15 @@ struct tile {
         return where;
     }
 
+    /* A thread's i-th cell. If it can, a thread goes down one column, since the inputs of a stencil
+     * are then mostly elements that it has loaded already. */
+    __device__ __forceinline__ static cell own_cell(int i) {
+        if constexpr (Columns <= MAP_THREADS)
+            return {(int)(threadIdx.x / Columns) * per_thread + i, (int)(threadIdx.x % Columns)};
+        else
+            return cell_in_rows<Columns>(i);
+    }
+
     /* The nearest cell that is in the map. */
     __device__ __forceinline__ cell clamped(cell at) const {
         return {min(at.row, last.row), min(at.column, last.column)};
@@ -131,13 +140,13 @@ struct tile {
             point points[Batch];
 #pragma unroll
             for (int i = 0; i < Batch; i++) {
-                const cell at = cell_in_rows<Columns>(first + i);
+                const cell at = own_cell(first + i);
                 points[i] = point_of(InInterior ? at : clamped(at));
                 operands[i].load(arguments, points[i], 1);
             }
 #pragma unroll
             for (int i = 0; i < Batch; i++) {
-                const cell at = cell_in_rows<Columns>(first + i);
+                const cell at = own_cell(first + i);
                 if (!InInterior && !MAY_REPEAT_ELEMENTS &&
                     (at.row > last.row || at.column > last.column))
                     continue;

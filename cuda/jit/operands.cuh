@@ -4,11 +4,11 @@
  *     index_type     int, or long long for a map that needs it
  *     RANK, INPUT_COUNT, BOX_COUNT, CONSTANT_COUNT, WRITES_VIEW    as in struct map
  *     BOXES_HOLD_PACKETS, HAS_INTERIOR, INTERIOR_BOXES             as in struct traversal
- *     INPUTS(X)      X(index, type, access, walk, box) for each input; box is -1 if it has none
+ *     INPUTS(X)      X(index, type, access, walk, box or -1, anchor, rows, columns) for each input
  *     TILED_INPUTS(X)    the same for those with ACCESS_TILED
  *     BOXES(X)       X(index) for each box
  *     result         the type of the last step
- *     formula        the steps, as cuda/jit/formula.h says
+ *     formula, call_formula, HAS_QUICK_FORM    as cuda/jit/formula.h says
  *
  * The code below works out coordinates and offsets afresh for each input. Once it is inlined, the
  * compiler sees that those are the same, and keeps one copy. */
@@ -81,7 +81,8 @@ __device__ __forceinline__ bool is_inside(const fused_arguments &arguments, cons
     return inside;
 }
 
-template <bool InInterior, int Index, typename T, auto Access, int Walk, int Box>
+template <bool InInterior, int Index, typename T, auto Access, int Walk, int Box, int Anchor,
+          int Rows, int Columns>
 struct fused_input {
     const fused_arguments &arguments;
 
@@ -96,9 +97,19 @@ struct fused_input {
         return reinterpret_cast<const T *>(arguments.inputs[Index].base) + offset;
     }
 
+    /* A plain load, since the compiler would not merge those through the read-only cache. */
+    __device__ __forceinline__ T neighbour(point where) const {
+        where.at[LAST_AXIS - 1] += Rows;
+        return (reinterpret_cast<const T *>(arguments.inputs[Anchor].base) +
+                offset(where))[Columns];
+    }
+
     /* Outside its box, an input gives its first element. That is quicker than a branch. The
      * read-only cache is not for memory that the kernel also writes. */
     __device__ __forceinline__ T element(const point &where) const {
+        if constexpr (InInterior && Access == ACCESS_SCATTERED)
+            if (is_inside<Box, true>(arguments, where))
+                return neighbour(where);
         const fused_array &array = arguments.inputs[Index];
         const index_type in_box = offset(where), corner = (index_type)array.corner;
         const index_type at = is_inside<Box, InInterior>(arguments, where) ? in_box : corner;
@@ -156,12 +167,25 @@ struct fused_operands {
     __device__ __forceinline__ auto compute(const fused_arguments &arguments, const point &first,
                                             unsigned *fault) const {
 #define ELEMENT(index, type, ...) , input##index.template get<type>(i)
-#define INSIDE(index) , is_inside<index, InInterior>(arguments, where)
-        return packet_of<Length, result>([&](int i) {
-            [[maybe_unused]] const point where =
-                i == 0 || BOXES_HOLD_PACKETS ? first : point_at(arguments, first.position + i);
-            return formula(arguments.constants, fault INPUTS(ELEMENT) BOXES(INSIDE));
-        });
+#define INSIDE(index) , is_inside<index, InInterior>(arguments, point_of(i))
+#define OPERANDS INPUTS(ELEMENT) BOXES(INSIDE)
+        [[maybe_unused]] const auto point_of = [&](int i) {
+            return i == 0 || BOXES_HOLD_PACKETS ? first : point_at(arguments, first.position + i);
+        };
+        const fused_constant *constants = arguments.constants;
+        if constexpr (HAS_QUICK_FORM && Length > 1) {
+            result results[Length];
+            compute_quickly(
+                results,
+                [&](int i, unsigned *doubt) { return formula<true>(constants, doubt OPERANDS); },
+                [&](int i, unsigned *found) { return call_formula(constants, found OPERANDS); },
+                fault);
+            return packet_of<Length, result>([&](int i) { return results[i]; });
+        } else {
+            return packet_of<Length, result>(
+                [&](int i) { return formula(constants, fault OPERANDS); });
+        }
+#undef OPERANDS
 #undef ELEMENT
 #undef INSIDE
     }

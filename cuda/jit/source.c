@@ -109,8 +109,9 @@ static void write_inputs(FILE *source, const struct fusion *fusion, bool only_ti
         const struct map_input *input = &fusion->map->inputs[i];
         const struct traversed_input way = fusion->traversal.inputs[i];
         if (!only_tiled || way.access == ACCESS_TILED)
-            fprintf(source, " X(%d, %s_stored, %s, %d, %d)", i, formula_type_name(input->dtype),
-                    access_names[way.access], way.walk, input->is_boxed ? input->box : -1);
+            fprintf(source, " X(%d, %s_stored, %s, %d, %d, %d, %d, %d)", i,
+                    formula_type_name(input->dtype), access_names[way.access], way.walk,
+                    input->is_boxed ? input->box : -1, way.anchor, way.rows, way.columns);
     }
     fputs("\n", source);
 }
@@ -122,11 +123,12 @@ static void write_layout(FILE *source, const struct fusion *fusion) {
             "using index_type = %s;\n"
             "constexpr int RANK = %d, INPUT_COUNT = %d, BOX_COUNT = %d, CONSTANT_COUNT = %d;\n"
             "constexpr bool WRITES_VIEW = %s, BOXES_HOLD_PACKETS = %s, HAS_INTERIOR = %s;\n"
-            "constexpr unsigned INTERIOR_BOXES = %u;\n",
+            "constexpr unsigned INTERIOR_BOXES = %u;\n"
+            "constexpr bool HAS_QUICK_FORM = %s;\n",
             fusion->traversal.is_narrow ? "int" : "long long", map->shape.rank, map->input_count,
             map->box_count, map->constant_count, truth(map->writes_view),
             truth(fusion->traversal.boxes_hold_packets), truth(fusion->traversal.has_interior),
-            fusion->traversal.interior_boxes);
+            fusion->traversal.interior_boxes, truth(formula_has_quick_form(map)));
     write_inputs(source, fusion, false);
     write_inputs(source, fusion, true);
     fputs("#define BOXES(X)", source);

@@ -18,6 +18,7 @@ enum {
     MAX_UNROLLED = 192,   /* steps and loads in a thread's code, which all take time to compile */
     MAX_LOADED = 48,      /* registers that hold operands; with more, few threads would fit */
     MAX_SINGLE_ELEMENTS = 8, /* that a thread loads at once */
+    MAX_SHIFT = 8,           /* in rows or columns, between inputs that count as neighbours */
     STENCIL_TILE_COLUMNS = 128,
     SMALL_TILE_AREA = 1024,
     LARGE_TILE_AREA = 4096,
@@ -33,7 +34,7 @@ uintptr_t input_base(const struct map *map, const struct buffers *buffers, int i
     const struct map_input *input = &map->inputs[index];
     const int64_t origin = input_origin(map, index);
     if (input->is_positions)
-        return (uintptr_t)(input->first_position + origin);
+        return (uintptr_t)(input->offset + origin);
     return (uintptr_t)buffers->inputs[index] + (uintptr_t)origin * dtype_size(input->dtype);
 }
 
@@ -41,7 +42,7 @@ static bool offsets_are_narrow(const struct shape *shape, const int64_t *strides
     double span = 0;
     for (int axis = 0; axis < shape->rank; axis++)
         span += (double)(shape->dims[axis] - 1) * (double)llabs(strides[axis]);
-    return span < NARROW_LIMIT;
+    return span + span / 4 < NARROW_LIMIT; /* a neighbour's rows are counted from its anchor's */
 }
 
 static bool is_narrow(const struct map *map) {
@@ -83,8 +84,8 @@ static struct traversal in_packets(const struct map *map, const struct buffers *
         else if (packet_length == 1 || (input->is_boxed && !traversal.boxes_hold_packets))
             operand.access = ACCESS_SCATTERED;
         const bool is_dense = operand.step == 1 && operand.jump_count == 0;
-        traversal.inputs[index] =
-            (struct traversed_input){operand.access, is_dense ? DENSE_WALK : walk_of(map, index)};
+        traversal.inputs[index] = (struct traversed_input){
+            operand.access, is_dense ? DENSE_WALK : walk_of(map, index), .anchor = index};
     }
     return traversal;
 }
@@ -114,6 +115,21 @@ static bool packets_suit(const struct map *map, const struct buffers *buffers,
            output.access == ACCESS_PACKED;
 }
 
+static bool is_in_interior(const struct traversal *traversal, const struct map_input *input) {
+    return !input->is_boxed || (traversal->interior_boxes >> input->box & 1);
+}
+
+/* Whether a thread that goes down a column loads an input's elements for an earlier input anyway.
+ */
+static bool shares_column(const struct map *map, const struct traversal *traversal, int index) {
+    const struct traversed_input *ways = traversal->inputs;
+    for (int other = 0; other < index; other++)
+        if (is_in_interior(traversal, &map->inputs[other]) &&
+            ways[other].anchor == ways[index].anchor && ways[other].columns == ways[index].columns)
+            return true;
+    return false;
+}
+
 /* How many packets a thread should load at once: a power of two, up to `most`. Unaligned inputs
  * with the same strides are likely to be shifted views of one array, which come from memory only
  * once. */
@@ -124,10 +140,12 @@ static int count_packets(const struct map *map, const struct traversal *traversa
     int code = map->step_count + (in_interior ? 0 : 2 * map->box_count), registers = 0;
     for (int index = 0; index < map->input_count; index++) {
         const struct map_input *input = &map->inputs[index];
-        if (in_interior && input->is_boxed && !(traversal->interior_boxes >> input->box & 1)) {
+        if (in_interior && !is_in_interior(traversal, input)) {
             code--; /* the step that would choose it */
             continue;
         }
+        if (in_interior && shares_column(map, traversal, index))
+            continue;
         const size_t size = dtype_size(input->dtype) * (size_t)packet_length;
         registers += (int)(size + 3) / 4;
         code++;
@@ -224,6 +242,39 @@ static void transpose_in_tiles(struct traversal *traversal, const struct map *ma
         side_for(dims[map->shape.rank - 1], SMALL_TILE_AREA / rows, area / rows);
 }
 
+/* Describes an input as an anchor's neighbour, if it is one. */
+static bool find_shift(struct traversed_input *way, const struct map *map, int index, int anchor) {
+    const struct map_input *input = &map->inputs[index], *other = &map->inputs[anchor];
+    const int last = map->shape.rank - 1;
+    if (input->array == 0 || input->array != other->array || input->is_positions ||
+        walk_of(map, index) != walk_of(map, anchor) || input->strides[last] != 1)
+        return false;
+    const int64_t distance =
+        input->offset + input_origin(map, index) - other->offset - input_origin(map, anchor);
+    for (int rows = -MAX_SHIFT; rows <= MAX_SHIFT; rows++) {
+        const int64_t columns = distance - rows * input->strides[last - 1];
+        if (llabs(columns) <= MAX_SHIFT && (rows == 0 || input->strides[last - 1] != 0)) {
+            way->anchor = anchor, way->rows = rows, way->columns = (int)columns;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns whether any input is another's neighbour. */
+static bool find_shifts(struct traversal *traversal, const struct map *map) {
+    bool found = false;
+    for (int index = 0; index < map->input_count; index++) {
+        struct traversed_input *way = &traversal->inputs[index];
+        for (int anchor = 0; anchor < index && way->anchor == index; anchor++)
+            if (traversal->inputs[anchor].anchor == anchor &&
+                is_in_interior(traversal, &map->inputs[anchor]) &&
+                is_in_interior(traversal, &map->inputs[index]))
+                found |= find_shift(way, map, index, anchor);
+    }
+    return found;
+}
+
 static size_t widest_size(const struct map *map) {
     size_t widest = dtype_size(map_result_dtype(map));
     for (int index = 0; index < map->input_count; index++)
@@ -263,6 +314,9 @@ struct traversal traversal_for_map(const struct map *map, const struct buffers *
         traversal.inputs[index].walk = walk_of(map, index); /* a tile has no positions in order */
     if (map->box_count > 0)
         find_interior(&traversal, map);
+    if (!map->is_tiled && map->shape.rank <= BOX_MAX_RANK && find_shifts(&traversal, map) &&
+        map->box_count == 0)
+        find_interior(&traversal, map); /* which is all of the map */
     const int most =
         MIN(traversal.tile_rows * traversal.tile_columns / MAP_THREADS, MAX_SINGLE_ELEMENTS);
     traversal.packet_count = count_packets(map, &traversal, most, false);

@@ -32,6 +32,9 @@ struct traversal {
         /* The first input with the same strides, so that their offset is worked out once; or
          * DENSE_WALK if the offset is the position. */
         int walk;
+        /* In the interior, it is read as the input `anchor`, this many rows and columns further on.
+         * The compiler then sees which loads of a stencil's neighbouring elements are the same. */
+        int anchor, rows, columns;
     } inputs[MAP_MAX_INPUTS];
 };
 

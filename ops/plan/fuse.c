@@ -8,8 +8,8 @@
 #include "ops/plan/fusion/cheap.h"
 
 enum {
-    /* An array that is broadcast, or is a piece of another, is computed at more positions than it
-     * has elements. Any step is worth this many times its work. */
+    /* A piece of an array is computed at all of that array's positions. Any step is worth this many
+     * times its work there, and a cheap one also where it is broadcast. */
     MAX_STRETCH = 4,
     /* Up to this many elements, a simple step at each takes less time than a launch of its own. */
     LAUNCH_ELEMENTS = 1 << 22,
@@ -74,7 +74,7 @@ static bool is_worth_it(struct policy policy, const struct storage *storage,
     if (node_may_fault(writer))
         return is_direct;
     const bool is_stretched = each / MAX_STRETCH > count;
-    if (inlining->view_count == 1 && !is_stretched)
+    if (inlining->view_count == 1 && !is_stretched && !inlining->is_broadcast)
         return true;
     if (node_is_copy(writer) && is_stretched && !inlining->is_broadcast)
         return true; /* a small piece, which is loaded only inside its box */

@@ -57,11 +57,10 @@ static enum function function_for_exponent(const struct value *exponent, enum dt
     static const struct {
         double exponent;
         enum function function;
-    } shortcuts[] = {{2, FUNCTION_SQUARE},
-                     {3, FUNCTION_CUBE},
-                     {4, FUNCTION_FOURTH_POWER},
-                     {-2, FUNCTION_INVERSE_SQUARE},
-                     {0.5, FUNCTION_SQRT}};
+    } shortcuts[] = {{2, FUNCTION_SQUARE},       {3, FUNCTION_CUBE},
+                     {4, FUNCTION_FOURTH_POWER}, {-2, FUNCTION_INVERSE_SQUARE},
+                     {0.5, FUNCTION_SQRT},       {-0.5, FUNCTION_INVERSE_ROOT},
+                     {1.5, FUNCTION_ROOT_CUBED}, {-1.5, FUNCTION_INVERSE_ROOT_CUBED}};
     for (size_t index = 0; index < COUNT_OF(shortcuts); index++)
         if (is_bare_number(exponent, shortcuts[index].exponent) &&
             function_lookup(shortcuts[index].function)->takes[dtype])

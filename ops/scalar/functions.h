@@ -136,6 +136,9 @@
     X(CUBE, cube, ONE, NUMBER, none, SIMPLE, AHEAD, "") \
     X(FOURTH_POWER, fourth_power, ONE, FLOAT, none, SIMPLE, AHEAD, "") \
     X(INVERSE_SQUARE, inverse_square, ONE, FLOAT, none, DIVISION, AHEAD, "") \
+    X(INVERSE_ROOT, inverse_root, ONE, C_FLOAT, none, DIVISION, AHEAD, "") \
+    X(ROOT_CUBED, root_cubed, ONE, C_FLOAT, none, DIVISION, AHEAD, "") \
+    X(INVERSE_ROOT_CUBED, inverse_root_cubed, ONE, C_FLOAT, none, DIVISION, AHEAD, "") \
     X(MAKE_COMPLEX, make_complex, TWO, C_FLOAT, make_complex, SIMPLE, ON_USE, "") \
     X(LDEXP, ldexp, TWO, NO_REAL, none, SERIES, ON_USE, "")
 

@@ -5,9 +5,9 @@
 
 /* It may be a few ulps out. A GPU's takes far fewer registers than a root and a division would. */
 #ifdef __CUDA_ARCH__
-#define INVERSE_ROOT(f, value) rsqrt##f(value)
+#define ROUGH_INVERSE_ROOT(f, value) rsqrt##f(value)
 #else
-#define INVERSE_ROOT(f, value) (1 / MATH(sqrt##f)(value))
+#define ROUGH_INVERSE_ROOT(f, value) (1 / MATH(sqrt##f)(value))
 #endif
 
 /* Each plain product would round, and x ** 8 would be wrong by several ulps. So these keep a value
@@ -28,7 +28,7 @@
         return product;                                                                            \
     }                                                                                              \
     SHARED_FUNCTION struct pair_##real pair_root_##real(real a) {                                  \
-        const real inverse = INVERSE_ROOT(f, a), high = a * inverse;                               \
+        const real inverse = ROUGH_INVERSE_ROOT(f, a), high = a * inverse;                         \
         const struct pair_##real root = {high, MATH(fma##f)(-high, high, a) * inverse / 2};        \
         return root;                                                                               \
     }                                                                                              \
@@ -134,11 +134,40 @@ enum {
         return square_of_pair_##real(reciprocal);                                                  \
     }
 
+/* Exponents of -0.5, 1.5 and -1.5. Unlike a square root, a power takes -0.0 and -inf as positive.
+ */
+#define HALF_POWERS(real, f)                                                                       \
+    SHARED_FUNCTION real base_for_root_##real(real a) {                                            \
+        return a == a + a ? MATH(fabs##f)(a) : a;                                                  \
+    }                                                                                              \
+    /* By what fraction `rough` is less than 1 / sqrt(a). */                                       \
+    SHARED_FUNCTION real root_shortfall_##real(real a, real rough) {                               \
+        const struct pair_##real root = exact_product_##real(a, rough);                            \
+        return MATH(fma##f)(-root.low, rough, MATH(fma##f)(-root.high, rough, 1)) / 2;             \
+    }                                                                                              \
+    SHARED_FUNCTION real inverse_root_##real(real base) {                                          \
+        const real a = base_for_root_##real(base), rough = ROUGH_INVERSE_ROOT(f, a);               \
+        return corrected_product_##real(rough, 1, rough * root_shortfall_##real(a, rough));        \
+    }                                                                                              \
+    SHARED_FUNCTION real root_cubed_##real(real base) {                                            \
+        const struct pair_##real root = pair_root_##real(base);                                    \
+        return base == base + base ? MATH(fabs##f)(base)                                           \
+                                   : corrected_product_##real(base, root.high, base * root.low);   \
+    }                                                                                              \
+    SHARED_FUNCTION real inverse_root_cubed_##real(real base) {                                    \
+        const real a = base_for_root_##real(base), rough = ROUGH_INVERSE_ROOT(f, a);               \
+        const struct pair_##real square = exact_product_##real(rough, rough);                      \
+        const real low =                                                                           \
+            MATH(fma##f)(square.high, 3 * root_shortfall_##real(a, rough), square.low);            \
+        return corrected_product_##real(square.high, rough, low * rough);                          \
+    }
+
 #define POWERS(real, f, range, tiny)                                                               \
     DOUBLE_WORDS(real, f)                                                                          \
     SMALL_POWER(real, f, range)                                                                    \
     FLOAT_POWER(real, f, tiny)                                                                     \
-    COMMON_POWERS(real, f)
+    COMMON_POWERS(real, f)                                                                         \
+    HALF_POWERS(real, f)
 
 POWERS(double, , 900, 0x1p-900)
 #ifdef __CUDACC__
@@ -156,6 +185,15 @@ SHARED_FUNCTION float cube_float(float a) {
 SHARED_FUNCTION float fourth_power_float(float a) {
     return (float)((double)a * a * ((double)a * a));
 }
+
+#define THROUGH_FLOAT64(name, formula)                                                             \
+    SHARED_FUNCTION float name##_float(float base) {                                               \
+        const double a = base_for_root_double(base);                                               \
+        return (float)(formula);                                                                   \
+    }
+THROUGH_FLOAT64(inverse_root, 1 / MATH(sqrt)(a))
+THROUGH_FLOAT64(root_cubed, MATH(sqrt)(a) * a)
+THROUGH_FLOAT64(inverse_root_cubed, 1 / (MATH(sqrt)(a) * a))
 
 SHARED_FUNCTION float inverse_square_float(float a) {
     return (float)(1 / ((double)a * a));

@@ -203,7 +203,22 @@ FLOAT_ARITHMETIC(double, )
         return b <= a * negligible ? a : a <= b * negligible ? b : MATH(hypot##f)(a, b);           \
     }
 
+#ifdef __CUDACC__
+/* This takes half the instructions of CUDA's, and no branch. The operands are scaled by a power of
+ * two, so that their squares neither overflow nor underflow. */
+SHARED_FUNCTION float hypot_float(float a, float b) {
+    a = fabsf(a), b = fabsf(b);
+    const bool is_large = a + b > 0x1p60F, is_small = a + b < 0x1p-50F;
+    const float scale = is_large ? 0x1p-70F : is_small ? 0x1p100F : 1;
+    const float unscale = is_large ? 0x1p70F : is_small ? 0x1p-100F : 1;
+    const struct pair_float root =
+        pair_root_float(a * scale * (a * scale) + b * scale * (b * scale));
+    const float larger = fmaxf(a, b); /* an infinity wins even over NaN */
+    return (a + b == 0) | (larger > 0x1.fffffep127F) ? larger : (root.high + root.low) * unscale;
+}
+#else
 FLOAT_HYPOT(float, f)
+#endif
 FLOAT_HYPOT(double, )
 
 /* These two take exp of nothing above 0, so it cannot overflow. In logaddexp, equal operands are
@@ -286,6 +301,9 @@ SHARED_FUNCTION bool is_infinite_double(double value) {
     UNARY(cube, type, type, cube_##real(a))                                                        \
     UNARY(fourth_power, type, type, fourth_power_##real(a))                                        \
     UNARY(inverse_square, type, type, inverse_square_##real(a))                                    \
+    UNARY(inverse_root, type, type, inverse_root_##real(a))                                        \
+    UNARY(root_cubed, type, type, root_cubed_##real(a))                                            \
+    UNARY(inverse_root_cubed, type, type, inverse_root_cubed_##real(a))                            \
     UNARY(tanh, type, type, MATH(tanh##f)(a))                                                      \
     BINARY(copysign, type, type, MATH(copysign##f)(a, b))                                          \
     BINARY(nextafter, type, type, MATH(nextafter##f)(a, b))                                        \

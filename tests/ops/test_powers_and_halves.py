@@ -6,7 +6,7 @@ import pytest
 
 from harness import FLOATS, INTEGERS, assert_close, assert_exact, awkward_values, sample
 
-EXPONENTS = [3, 4, -1, -2, 5, 12, -3, -31, 1.5, -0.5, -1.5]
+EXPONENTS = [3, 4, -1, -2, 5, 12, -3, -31, 1.5, -0.5, -1.5, 5.5]
 HALVES = [np.dtype("float16"), np.dtype(ml_dtypes.bfloat16)]
 
 
@@ -22,7 +22,11 @@ def over_the_whole_range(dtype):
     generator = np.random.default_rng(0)
     anywhere = np.frombuffer(generator.bytes(4096 * dtype.itemsize), dtype)
     info = np.finfo(dtype)
-    edges = [float(edge) ** (1 / power) for edge in (info.max, info.tiny) for power in (3, 4, -2)]
+    edges = [
+        float(edge) ** (1 / power)
+        for edge in (info.max, info.tiny)
+        for power in (3, 4, -2, 1.5, -1.5)
+    ]
     near = np.outer([*edges, 1, -10], generator.uniform(0.5, 2, 512)).astype(dtype)
     return np.concatenate([anywhere, near.ravel(), awkward_values(dtype.name)])
 
@@ -38,7 +42,7 @@ def test_small_powers_are_within_an_ulp(daemon, dtype):
         with np.errstate(all="ignore"):
             expected = np.power(a.astype(wider), wider(exponent))
         # The device's own pow takes other exponents of very large or small values.
-        assert_close(result, expected, dtype=dtype, ulps=1 if exponent in (3, 4, -1, -2) else 4)
+        assert_close(result, expected, dtype=dtype, ulps=1 if -2 <= exponent <= 4 else 4)
         assert_close(result[usual], expected[usual], dtype=dtype, ulps=1)
         zeros = expected == 0
         assert_exact(np.signbit(result[zeros]), np.signbit(expected[zeros]))
@@ -71,3 +75,17 @@ def test_a_fused_chain_of_16_bit_floats_rounds_every_step(daemon, dtype):
     with np.errstate(all="ignore"):
         expected = a * b + c - a * a
     assert_exact(daemon.eval("a * b + c - a**2", a=a, b=b, c=c).array, expected)
+
+
+def test_fused_divisions_and_roots_are_rounded_correctly(daemon):
+    """A GPU has a quick way for a packet of ordinary values, and redoes any other packet."""
+    generator = np.random.default_rng(0)
+    a, b = np.frombuffer(generator.bytes(2**23), np.float32).reshape(2, -1).copy()
+    for x in (a, b):
+        x[: 2**19] = generator.uniform(1, 2, 2**19) * 2.0 ** generator.integers(-40, 40, 2**19)
+    b[: 2**16] = np.nextafter(np.float32(2), np.float32(0))
+    b[2**16 : 2**17] *= -1
+    a[: 2**19 : 61], a[1 : 2**19 : 61] = 0.0, -0.0
+    with np.errstate(all="ignore"):
+        for program, expected in [("-(a / b)", -(a / b)), ("np.sqrt(a) * b", np.sqrt(a) * b)]:
+            assert_exact(daemon.eval(program, a=a, b=b).array, expected)

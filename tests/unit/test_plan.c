@@ -466,7 +466,7 @@ static void fusion_computes_nothing_costly_twice(void **state) {
     ASSERT_EVAL("MM", "p = x + y; q = p * 2; p, q");
     ASSERT_EVAL("MM", "exp(v) * grid + 1");
     assert_int_equal(map_at(1)->step_count, 2);
-    ASSERT_EVAL("MM", "exp(x) * m[:, :1]");
+    ASSERT_EVAL("MM", "exp(x) * m[:2, :1]");
     ASSERT_EVAL("MM", "e = exp(grid); e + e.T");
 }
 

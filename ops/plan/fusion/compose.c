@@ -142,10 +142,14 @@ static struct map_argument add_input(struct composer *composer, const struct val
     struct map *map = composer->map;
     const struct reading reading = reading_of(view, box);
     bool is_new_storage = true;
+    int array = map->input_count + 1;
     for (int index = 0; index < map->input_count; index++) {
         if (is_same_reading(&composer->inputs[index], &reading))
             return (struct map_argument){FROM_INPUT, index};
         is_new_storage &= composer->inputs[index].storage != view->storage;
+        if (composer->inputs[index].storage == view->storage &&
+            map->inputs[index].dtype == view->dtype)
+            array = map->inputs[index].array;
     }
     composer->large_temporaries += is_new_storage && is_large_temporary(view->storage);
     if (map->input_count == MAP_MAX_INPUTS || composer->large_temporaries > MAX_LARGE_TEMPORARIES)
@@ -155,7 +159,8 @@ static struct map_argument add_input(struct composer *composer, const struct val
                                 .is_boxed = box != EVERYWHERE,
                                 .box = box == EVERYWHERE ? 0 : box,
                                 .is_positions = !view->storage,
-                                .first_position = view->storage ? 0 : view->offset};
+                                .array = array,
+                                .offset = view->offset};
     memcpy(input->strides, reading.strides, sizeof input->strides);
     composer->inputs[map->input_count] = reading;
     composer->sources.arrays[map->input_count] =
