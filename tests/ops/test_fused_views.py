@@ -59,6 +59,7 @@ def test_steps_are_computed_through_views_and_pieces(daemon, shape, dtype):
         "np.concatenate([a * i for i in range(6)], axis=1)",
         "np.pad(a * b, 1)[2:, 1:-1] + np.pad(a, 1, 'edge')[1:-1, :-2]",
         "np.diff(a + 1, 2, axis=0)",
+        "a[9:, 2:] - a[:-9, 1:-1] * a[3:-6, :-2] + a[8:-1, 2:] + a[0, 2:] - a[1, 1:-1]",
         "(a * b)[::-1, 1:].T + 1",
         "(np.roll(a, 1, 1) * b).sum(axis=0)",
         "np.arange(5, 5 + 3 * a.size, 3).reshape(a.shape)[1:] + a[1:]",
