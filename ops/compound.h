@@ -52,7 +52,8 @@ struct compound_part {
 };
 
 /* A part may read a reduction's result only if the rows are held. If they are not, the reductions'
- * elements are all of one size. With no reduction, each element is a row. */
+ * elements all have 64 bits or all have fewer, which makes a GPU divide them up alike. With no
+ * reduction, each element is a row. */
 struct compound {
     struct extent extent;
     int64_t rows[COMPOUND_ROW_AXES]; /* their shape, which starts with 1s if it has fewer axes */

@@ -240,7 +240,7 @@ static bool suits_other_reductions(const struct compound *compound, const struct
     for (int index = 0; index < compound->part_count; index++) {
         const struct compound_part *part = &compound->parts[index];
         if (!part->map && !rows_are_held(compound->extent) &&
-            dtype_size(part->reduce.dtype) != dtype_size(reduce->dtype))
+            (dtype_size(part->reduce.dtype) == 8) != (dtype_size(reduce->dtype) == 8))
             return false;
     }
     return memcmp(&reduce->extent, &compound->extent, sizeof reduce->extent) == 0;

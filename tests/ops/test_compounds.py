@@ -146,6 +146,12 @@ def test_long_rows_are_read_once_for_all_their_reductions(joining, shape, axis, 
     check(joining, lines, list(lines), 1, x=normal(shape, dtype))
 
 
+@pytest.mark.parametrize(("dtype", "launches"), [("float32", 1), ("float64", 2)])
+def test_long_reductions_join_unless_only_some_have_64_bits(joining, dtype, launches):
+    lines = {"count": "(x > 0).sum(axis=0)", "total": "x.sum(axis=0)"}
+    check(joining, lines, list(lines), launches, x=normal((2001, 9), dtype))
+
+
 def test_what_needs_a_long_rows_result_waits_for_it(joining):
     check(joining, softmax(0), ["y"], 3, x=normal((300, 70)))
 
