@@ -7,6 +7,7 @@ from ..formula import Formula, normal, uniform
 from ..race import Race
 from ..rig import Measurement
 from ..rows import Row
+from . import held_out
 
 FORMULAS = {
     "black-scholes": Formula(
@@ -186,7 +187,8 @@ FORMULAS = {
 }
 
 MEASUREMENTS: dict[str, Measurement] = {
-    name: Race(formula, whole_request=True) for name, formula in FORMULAS.items()
+    name: Race(formula, whole_request=True)
+    for name, formula in (FORMULAS | held_out.FORMULAS).items()
 }
 
 
