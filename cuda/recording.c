@@ -10,9 +10,8 @@
 #include "cuda/work.h"
 
 /* A wait for the whole device fails if any thread is capturing, and spoils that capture too.
- * cuSOLVER and cuFFT do not promise never to wait so. Their calls read-lock this, and a capture
- * write-locks it.
- */
+ * cuSOLVER and cuFFT do not promise never to make such a wait. So their calls take this lock as
+ * readers, and a capture takes it as the writer. */
 static pthread_rwlock_t libraries = PTHREAD_RWLOCK_INITIALIZER;
 
 bool gpu_launch_between_captures(struct stream *stream, const struct work *work,

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from harness import assert_exact, refused, wait_until
+from harness.daemon import WRAPPER
 from harness.programs import run_numpy
 from harness.recovery import unharmed
 
@@ -159,7 +160,7 @@ def loop(body, turns):
 
 def test_a_loop_is_replayed_within_its_request_and_keeps_its_graphs_for_the_next(start_faulty):
     daemon, seeds = start_faulty("--streams", "1"), itertools.count()
-    for body in LOOPS.values():
+    for body in [LOOPS["two buffers"]] if WRAPPER else LOOPS.values():  # a sanitizer is far slower
 
         def request(body=body):
             check(daemon, loop(body, 1201), x=numbers(next(seeds), 20))

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from harness import TOKENS, assert_exact, refused, wait_until
+from harness.daemon import WRAPPER
 from harness.programs import assert_like_numpy
 from harness.recovery import DURABLE, unharmed, used
 from harness.transports import BOTH, HTTP, TRANSPORTS, ask, send
@@ -335,10 +336,13 @@ def test_the_queue_of_loops_is_bounded(start_daemon):
         assert status == 503 and "--max-queue" in text
 
 
+SCALARS = 1000 if WRAPPER else 12_000  # under compute-sanitizer a launch can take milliseconds
+
+
 @pytest.mark.parametrize(
     "program",
     [
-        "y = np.arange(12000, dtype='float32') + x[0]\nnp.array([v * 2 + 1 for v in y])",
+        f"y = np.arange({SCALARS}, dtype='float32') + x[0]\nnp.array([v * 2 + 1 for v in y])",
         "kept = [[i] for i in range(20000)]\nwhile x[0] < 200:\n    x[0] += 1\n"
         "    kept.append(x[0] * x[1] + 1)\nnp.array(kept[20000:])",
         "kept = [[i] for i in range(20000)]\nv = x[0]\nwhile v < 300:\n    v = (v + 2) - 1\nv",

@@ -8,6 +8,7 @@ import pytest
 
 from harness import assert_exact
 from harness.client import ReplyError
+from harness.daemon import WRAPPER
 from harness.programs import assert_like_numpy, run_numpy
 from language.random_programs import Program
 
@@ -98,8 +99,9 @@ def test_every_count_of_iterations_is_kept(daemon):
 
 
 def test_random_loops(daemon):
+    seeds, least_skipped = (30, 1) if WRAPPER else (200, 15)  # compute-sanitizer is far slower
     skipped = []
-    for seed in range(200):
+    for seed in range(seeds):
         program = Program(seed)
         text = program.loop(6, turns=500)
         if any(sign in text for sign in [" if ", "for i in", "== 0", ".sum() %"]):
@@ -113,7 +115,7 @@ def test_random_loops(daemon):
         except ReplyError as error:
             if "may share memory" not in error.reply.text:
                 raise
-    assert np.count_nonzero(skipped) >= 15
+    assert np.count_nonzero(skipped) >= least_skipped
 
 
 def in_both_ways(daemon, start, body, result, **fields):

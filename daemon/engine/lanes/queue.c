@@ -29,7 +29,7 @@ void queue_init(struct queue *queue, int index, int subqueue_limit, double spin_
     list_init(&queue->sleepers);
 }
 
-/* The static functions are called with the mutex held, but for needs_waking. */
+/* Every static function here but needs_waking is called with the mutex held. */
 
 static void remove_sleeper(struct queue *queue, struct sleeper *sleeper) {
     list_remove(&sleeper->link);
@@ -91,6 +91,7 @@ static void add_job(struct queue *queue, struct queue_entry *entry) {
     list_append(entry->holds_memory ? end_of_look_ahead(subqueue) : &subqueue->jobs, &entry->link);
 }
 
+/* Moves the arrivals into their subqueues, the earliest first. */
 static void sort_arrivals(struct queue *queue) {
     struct list in_order;
     list_init(&in_order);
