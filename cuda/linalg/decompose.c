@@ -1,6 +1,6 @@
 /* Decompositions on the GPU. A batch goes in parts: one large matrix, or many small ones. The
  * routines overwrite their input, so each part is first copied, to an output where there is one of
- * its size. */
+ * its size. Small systems need no library, and go to eliminate.cu. */
 #include <limits.h>
 
 #include "base/common.h"
@@ -28,8 +28,8 @@ struct part {
     int64_t first; /* its first matrix's place in the batch */
     bool is_retry; /* cuda/linalg/defects.h says why */
     void *pivots, *spare_columns;
-    void *spare_matrices, *spare_u, *spare_v; /* for what has no output to lie in */
-    void *wide_matrix, *wide_values, *wide_u, *wide_v;
+    void *spare_matrices, *spare_u, *spare_v;          /* for what has no output to lie in */
+    void *wide_matrix, *wide_values, *wide_u, *wide_v; /* for is_widened_svd */
 };
 
 /* For a matrix of moderate size, Jacobi's method is several times as fast as gesvd. In 32 bits its
@@ -64,7 +64,7 @@ static size_t divide_workspace(struct part *part, char *workspace) {
     const struct decomposition *work = call->work;
     const size_t count = (size_t)most_in_part(work), matrices = count * matrix_size(work);
     const size_t columns = count * work->rows * dtype_size(work->dtype);
-    const size_t widening = is_widened_svd(part) ? 2 : 0;
+    const size_t widening = is_widened_svd(part) ? 2 : 0; /* a wide copy's size, in narrow ones */
     const bool is_jacobi_svd =
         widening || (work->method == DECOMPOSE_SVD && decomposition_is_batched(work));
     size_t used = 0;

@@ -16,10 +16,10 @@ struct routine_call {
     void *matrices; /* overwritten */
 
     /* Parts of the workspace. */
-    int *infos; /* one for each matrix: 0 if all went well */
-    unsigned *any_failed;
-    void **addresses; /* room for two lists of `count` */
-    void *reserved;   /* for the library's own use */
+    int *infos;           /* one for each matrix: 0 if all went well */
+    unsigned *any_failed; /* one word, for routine_find_failure */
+    void **addresses;     /* room for two lists of `count` */
+    void *reserved;       /* for the library's own use */
     size_t reserved_size;
 };
 

@@ -164,7 +164,8 @@ class factorization {
                convert(input.rows_from(first_row, at.panel.rows), at.panel);
     }
 
-    /* Sets or adds to c, for each of `count` slices of b's rows and a square of c's. */
+    /* Sets c to a times b, or adds that to it. With a `count`, both are cut into that many slices
+     * of rows, and the slices' products lie one after another from c on. */
     bool multiply(cublasOperation_t a_operation, block<Wide> a, block<Wide> b, block<Wide> c,
                   int64_t count = 1, bool add = false) const {
         const Wide one = 1.0, kept = add ? 1.0 : 0.0;

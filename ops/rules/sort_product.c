@@ -4,7 +4,8 @@
 #include "ops/rules/recompute.h"
 #include "ops/rules/sort.h"
 
-/* For a stripe of the product together with that of a step that follows it. */
+/* The scores held at once: a stripe of the product, and one of any step that follows it. Only a
+ * product that would need more than MOST_STRIPES holds more. */
 #define USUAL_MOST_HELD (1536 * MIB)
 
 enum {

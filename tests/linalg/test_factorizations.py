@@ -20,6 +20,7 @@ from hard_matrices import (
 )
 
 from harness import refused
+from harness.daemon import WRAPPER
 from harness.programs import assert_all_like_numpy, lines
 
 EMPTY = [(0, 0), (0, 3), (3, 0), (0, 3, 2), (2, 0, 0)]
@@ -171,7 +172,7 @@ def test_eig(daemon, dtype):
         defective = np.broadcast_to(np.eye(shape[-1], k=1) + np.eye(shape[-1]), shape)
         return hard(dtype, shape) | {"defective": defective.astype(dtype)}
 
-    groups = map(matrices, [(1, 1), (6, 6), (33, 33), (3, 5, 5)])
+    groups = map(matrices, [(6, 6)] if WRAPPER else [(1, 1), (6, 6), (33, 33), (3, 5, 5)])
     check_each(daemon, "*np.linalg.eig(a), np.linalg.eigvals(a)", groups, check)
 
 

@@ -5,6 +5,7 @@ import pytest
 from hard_matrices import TYPES, assert_near, extremes, normal, with_singular_values
 
 from harness import assert_exact, refused
+from harness.daemon import WRAPPER
 from harness.programs import assert_all_like_numpy, assert_like_numpy, lines
 
 
@@ -18,7 +19,8 @@ def test_lstsq_and_pinv(daemon, dtype):
     program = """
 fits = [np.linalg.lstsq(a, part) for part in (b[:, 0], b[:, :2], b, b[:, :0])]
 *[result for fit in fits for result in fit], np.linalg.pinv(a, 1e-13), np.linalg.matrix_rank(a)"""
-    for rows, columns in [(50, 4), (4, 50), (6, 6), (70, 33), (33, 70)]:
+    shapes = [(50, 4), (4, 50), (6, 6), (70, 33), (33, 70)]
+    for rows, columns in shapes[:2] if WRAPPER else shapes:  # compute-sanitizer is slow
         plain = with_singular_values(dtype, (rows, columns), np.linspace(1, 3, min(rows, columns)))
         matrices = [plain, of_rank_two(dtype, rows, columns), np.zeros_like(plain)]
         for a in matrices + [plain * scale for scale in extremes(dtype)]:

@@ -7,6 +7,7 @@ import pytest
 from hard_matrices import normal
 
 from harness import assert_same_bits, refused
+from harness.daemon import WRAPPER
 
 EVERYTHING = """
 la = np.linalg
@@ -26,7 +27,7 @@ def test_the_bits_repeat_under_load(start_daemon, background):
 
     def repeat():
         barrier.wait()
-        for _ in range(8):
+        for _ in range(1 if WRAPPER else 8):
             for name, result in daemon.eval(EVERYTHING).outputs.items():
                 assert_same_bits(result, alone[name])
 
