@@ -43,7 +43,9 @@ class Operand:
         return replace(self, shape=tuple(map(shorten, self.shape)))
 
     def __str__(self) -> str:
-        return f"{' x '.join(map(count_text, self.shape))} {self.dtype}"
+        if len(self.shape) == 1:
+            return f"{count_text(self.shape[0])} {self.dtype}"
+        return " x ".join(f"{length:,}" for length in self.shape) + f" {self.dtype}"
 
 
 def uniform(*shape: int, low: float = 0, high: float = 1, dtype: str = "float32") -> Operand:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import arrayd
+from arrayd.remote import backlog
 from arrayd.remote.calls import upload
 from harness import assert_exact, wait_until
 
@@ -70,6 +71,16 @@ def test_a_step_that_repeats_is_one_request(gpu, daemon, sent):
         assert_exact(ours.numpy(), theirs)
     del residuals, ours
     wait_until(lambda: daemon.get("/v1/arrays").json["bytes"] == X.nbytes)
+
+
+def test_an_unread_array_brings_no_checkpoint_into_the_loop(gpu, sent, monkeypatch):
+    monkeypatch.setattr(backlog, "_MOST_NEW_BYTES", 2 * X.nbytes)
+    x = gpu.put(X)
+    unread = upload(np.ones(1), gpu) + 1
+    repeat(x, 3)
+    sent.clear()
+    repeat(x, 8)
+    assert sent == ["start_job"] * 8 and float(unread[0]) == 2
 
 
 def test_a_step_with_one_result(gpu, sent):

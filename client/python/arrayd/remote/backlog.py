@@ -51,8 +51,7 @@ class Backlog:
         self._calls = [results for results in self._calls if _has_pending(results)]
         if len(self._calls) < _WATCH_FROM:
             self._fewest_bytes = math.inf
-        if not self._calls:
-            self._new_bytes = 0
+        self._new_bytes = min(self._new_bytes, _bytes_kept_by(self._pending(self._calls)))
 
     def dependants(self, job: Sequence[Call]) -> list[Node]:
         """The visible nodes that need one of a job's temporaries. Unless they are computed in that
@@ -99,6 +98,13 @@ def _has_pending(results: list[weakref.ref[Node]]) -> bool:
         if (node := each()) and isinstance(node.source, Call):
             return True
     return False
+
+
+def _bytes_kept_by(nodes: list[Node]) -> int:
+    """The size of the computed arrays that these nodes' calls keep alive."""
+    calls = [source for node in nodes if isinstance(source := node.source, Call)]
+    operands = {each for call in calls for each in call.inputs}
+    return sum(each.layout.nbytes for each in operands if not isinstance(each.source, Call))
 
 
 def _is_temporary_of(node: Node, calls: set[Call]) -> bool:
