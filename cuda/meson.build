@@ -117,7 +117,7 @@ cuda_sources = files(
   'compound/launch.c', 'compound/layout.c', 'compound/source.c',
   'fft/plans.c',
   'jit/compile.c', 'jit/compiler.c', 'jit/driver.c', 'jit/formula.c', 'jit/fused.c',
-  'jit/load_gate.c', 'jit/source.c', 'jit/traversal.c',
+  'jit/interior.c', 'jit/load_gate.c', 'jit/source.c', 'jit/traversal.c',
   'linalg/decompose.c', 'linalg/routines.c', 'linalg/solver.c', 'linalg/triangular.c',
   'map/layout.c',
   'matmul/cublas.c', 'matmul/matmul.c',

@@ -173,10 +173,9 @@ static void write_streamed(struct generator *generator) {
         fprintf(generator->source, "rows.finish(pass%d, state%d);\n", index, index);
 }
 
-static void write_kernel(FILE *source, const struct compound *compound,
-                         const struct buffers *buffers) {
-    struct generator generator = {.source = source, .compound = compound};
-    compound_lay_out(&generator.layout, compound, buffers);
+static void write_kernel(FILE *source, const void *subject) {
+    struct generator generator = *(const struct generator *)subject;
+    generator.source = source;
     fprintf(source, "#include \"cuda/compound/%s.cuh\"\n",
             generator.layout.is_held ? "held" : "streamed");
     write_formulas(&generator);
@@ -191,16 +190,7 @@ static void write_kernel(FILE *source, const struct compound *compound,
 
 char *cuda_compound_source(const struct compound *compound, const struct buffers *buffers,
                            struct error *error) {
-    char *text = NULL;
-    size_t size;
-    FILE *source = open_memstream(&text, &size);
-    if (source) {
-        write_kernel(source, compound, buffers);
-        const bool written = !ferror(source);
-        if (fclose(source) == 0 && written && text)
-            return text;
-    }
-    free(text);
-    error_set(error, ERROR_BUSY, "out of memory for a fused kernel's source");
-    return NULL;
+    struct generator generator = {.compound = compound};
+    compound_lay_out(&generator.layout, compound, buffers);
+    return source_text(write_kernel, &generator, error);
 }

@@ -1,4 +1,5 @@
-/* Writes a map's steps as CUDA source, for the kernels that NVRTC compiles. */
+/* What the writers of generated kernels share: a map's steps as CUDA source, and a stream for it.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -22,3 +23,7 @@ void formula_write(FILE *source, const char *name, const struct map *map);
 
 /* Whether the quick form differs from the ordinary one. */
 bool formula_has_quick_form(const struct map *map);
+
+/* What `write` writes about `subject`, as a string that the caller frees. */
+char *source_text(void (*write)(FILE *source, const void *subject), const void *subject,
+                  struct error *error);

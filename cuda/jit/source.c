@@ -4,7 +4,6 @@
 
 #include <assert.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/common.h"
@@ -181,25 +180,19 @@ static void write_reduce_kernel(FILE *source, const struct fusion *fusion) {
             truth(inlines_elements(fusion)));
 }
 
+static void write_kernel(FILE *source, const void *subject) {
+    const struct fusion *fusion = subject;
+    fputs("#include \"cuda/map/skeleton.cuh\"\n", source);
+    if (map_has_complex(fusion->map))
+        fputs("#include \"ops/scalar/complex.h\"\n", source);
+    fprintf(source, "using result = %s_stored;\n",
+            formula_type_name(map_result_dtype(fusion->map)));
+    formula_write(source, "formula", fusion->map);
+    write_layout(source, fusion);
+    (fusion->pass ? write_reduce_kernel : write_map_kernel)(source, fusion);
+    fprintf(source, "static_assert(sizeof(fused_arguments) == %zu);\n", fusion->argument_size);
+}
+
 char *fusion_source(const struct fusion *fusion, struct error *error) {
-    char *text = NULL;
-    size_t size;
-    FILE *source = open_memstream(&text, &size);
-    if (source) {
-        fputs("#include \"cuda/map/skeleton.cuh\"\n", source);
-        if (map_has_complex(fusion->map))
-            fputs("#include \"ops/scalar/complex.h\"\n", source);
-        fprintf(source, "using result = %s_stored;\n",
-                formula_type_name(map_result_dtype(fusion->map)));
-        formula_write(source, "formula", fusion->map);
-        write_layout(source, fusion);
-        (fusion->pass ? write_reduce_kernel : write_map_kernel)(source, fusion);
-        fprintf(source, "static_assert(sizeof(fused_arguments) == %zu);\n", fusion->argument_size);
-        const bool written = !ferror(source);
-        if (fclose(source) == 0 && written && text)
-            return text;
-    }
-    free(text);
-    error_set(error, ERROR_BUSY, "out of memory for a fused kernel's source");
-    return NULL;
+    return source_text(write_kernel, fusion, error);
 }

@@ -4,13 +4,13 @@
  * - By single elements, with neighbouring threads on neighbouring elements. A warp's loads are then
  *   as compact as they can be, wherever a slice starts and however long its rows are.
  * - By single elements in tiles. A transposed input can then pass through shared memory, and a
- *   stencil finds the rows above and below in the SM's cache. */
+ *   stencil can share the loads of neighbouring rows. */
 #include "cuda/jit/traversal.h"
 
-#include <assert.h>
 #include <string.h>
 
 #include "base/common.h"
+#include "cuda/jit/interior.h"
 #include "cuda/reduce/pass.h"
 
 enum {
@@ -18,7 +18,6 @@ enum {
     MAX_UNROLLED = 192,   /* steps and loads in a thread's code, which all take time to compile */
     MAX_LOADED = 48,      /* registers that hold operands; with more, few threads would fit */
     MAX_SINGLE_ELEMENTS = 8, /* that a thread loads at once */
-    MAX_SHIFT = 8,           /* in rows or columns, between inputs that count as neighbours */
     STENCIL_TILE_COLUMNS = 128,
     SMALL_TILE_AREA = 1024,
     LARGE_TILE_AREA = 4096,
@@ -27,8 +26,6 @@ enum {
     MAX_TILED_BYTES = 32,
     NARROW_LIMIT = INT32_MAX - (1 << 16) /* the last block reaches a little past the end */
 };
-
-static_assert(MAP_MAX_BOXES <= 32, "interior_boxes has a bit for each");
 
 uintptr_t input_base(const struct map *map, const struct buffers *buffers, int index) {
     const struct map_input *input = &map->inputs[index];
@@ -42,7 +39,8 @@ static bool offsets_are_narrow(const struct shape *shape, const int64_t *strides
     double span = 0;
     for (int axis = 0; axis < shape->rank; axis++)
         span += (double)(shape->dims[axis] - 1) * (double)llabs(strides[axis]);
-    return span + span / 4 < NARROW_LIMIT; /* a neighbour's rows are counted from its anchor's */
+    /* A stencil's input is read as its anchor, up to a quarter of the rows further on. */
+    return span + span / 4 < NARROW_LIMIT;
 }
 
 static bool is_narrow(const struct map *map) {
@@ -94,7 +92,7 @@ struct traversal traversal_for_reduction(const struct map *map, const struct buf
     return in_packets(map, buffers, RUN_LENGTH);
 }
 
-/* Such an input comes from a cache, or from nowhere. */
+/* A broadcast input comes from a cache, and one of positions is not loaded at all. */
 static bool is_small(const struct map *map, int index) {
     for (int axis = 0; axis < map->shape.rank; axis++)
         if (map->inputs[index].strides[axis] == 0)
@@ -115,12 +113,7 @@ static bool packets_suit(const struct map *map, const struct buffers *buffers,
            output.access == ACCESS_PACKED;
 }
 
-static bool is_in_interior(const struct traversal *traversal, const struct map_input *input) {
-    return !input->is_boxed || (traversal->interior_boxes >> input->box & 1);
-}
-
-/* Whether a thread that goes down a column loads an input's elements for an earlier input anyway.
- */
+/* Whether a thread that goes down a column loads this input's elements for an earlier one. */
 static bool shares_column(const struct map *map, const struct traversal *traversal, int index) {
     const struct traversed_input *ways = traversal->inputs;
     for (int other = 0; other < index; other++)
@@ -160,58 +153,6 @@ static int count_packets(const struct map *map, const struct traversal *traversa
     return count;
 }
 
-static int64_t volume_of(const struct map_box *box, int rank) {
-    int64_t volume = 1;
-    for (int axis = 0; axis < rank; axis++)
-        volume *= box->length[axis];
-    return volume;
-}
-
-static struct map_box clipped(struct map_box box, int axis, int64_t start, int64_t end) {
-    end = MIN(end, box.start[axis] + box.length[axis]);
-    box.start[axis] = MAX(start, box.start[axis]);
-    box.length[axis] = MAX(end - box.start[axis], 0);
-    return box;
-}
-
-/* The largest part of a box that lies to one side of another. */
-static struct map_box beside(struct map_box box, const struct map_box *other, int rank) {
-    struct map_box best = {0};
-    for (int axis = 0; axis < rank; axis++) {
-        const int64_t start = other->start[axis], end = start + other->length[axis];
-        const struct map_box sides[] = {clipped(box, axis, 0, start),
-                                        clipped(box, axis, end, INT64_MAX)};
-        for (size_t side = 0; side < COUNT_OF(sides); side++)
-            if (volume_of(&sides[side], rank) > volume_of(&best, rank))
-                best = sides[side];
-    }
-    return best;
-}
-
-static void find_interior(struct traversal *traversal, const struct map *map) {
-    const int rank = map->shape.rank;
-    const int64_t half = shape_count(&map->shape) / 2;
-    struct map_box interior = {0};
-    unsigned inside = 0;
-    memcpy(interior.length, map->shape.dims, sizeof interior.length);
-    for (int index = 0; index < map->box_count; index++) {
-        const struct map_box *box = &map->boxes[index];
-        if (volume_of(box, rank) <= half) {
-            interior = beside(interior, box, rank);
-            continue;
-        }
-        inside |= 1U << index;
-        for (int axis = 0; axis < rank; axis++)
-            interior =
-                clipped(interior, axis, box->start[axis], box->start[axis] + box->length[axis]);
-    }
-    if (volume_of(&interior, rank) <= half)
-        return;
-    traversal->has_interior = true;
-    traversal->interior = interior;
-    traversal->interior_boxes = inside;
-}
-
 /* The least power of two that covers `length`, between two others. */
 static int side_for(int64_t length, int least, int most) {
     int side = least;
@@ -240,39 +181,6 @@ static void transpose_in_tiles(struct traversal *traversal, const struct map *ma
     traversal->tile_rows = rows;
     traversal->tile_columns =
         side_for(dims[map->shape.rank - 1], SMALL_TILE_AREA / rows, area / rows);
-}
-
-/* Describes an input as an anchor's neighbour, if it is one. */
-static bool find_shift(struct traversed_input *way, const struct map *map, int index, int anchor) {
-    const struct map_input *input = &map->inputs[index], *other = &map->inputs[anchor];
-    const int last = map->shape.rank - 1;
-    if (input->array == 0 || input->array != other->array || input->is_positions ||
-        walk_of(map, index) != walk_of(map, anchor) || input->strides[last] != 1)
-        return false;
-    const int64_t distance =
-        input->offset + input_origin(map, index) - other->offset - input_origin(map, anchor);
-    for (int rows = -MAX_SHIFT; rows <= MAX_SHIFT; rows++) {
-        const int64_t columns = distance - rows * input->strides[last - 1];
-        if (llabs(columns) <= MAX_SHIFT && (rows == 0 || input->strides[last - 1] != 0)) {
-            way->anchor = anchor, way->rows = rows, way->columns = (int)columns;
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Returns whether any input is another's neighbour. */
-static bool find_shifts(struct traversal *traversal, const struct map *map) {
-    bool found = false;
-    for (int index = 0; index < map->input_count; index++) {
-        struct traversed_input *way = &traversal->inputs[index];
-        for (int anchor = 0; anchor < index && way->anchor == index; anchor++)
-            if (traversal->inputs[anchor].anchor == anchor &&
-                is_in_interior(traversal, &map->inputs[anchor]) &&
-                is_in_interior(traversal, &map->inputs[index]))
-                found |= find_shift(way, map, index, anchor);
-    }
-    return found;
 }
 
 static size_t widest_size(const struct map *map) {
@@ -312,11 +220,7 @@ struct traversal traversal_for_map(const struct map *map, const struct buffers *
 
     for (int index = 0; index < map->input_count; index++)
         traversal.inputs[index].walk = walk_of(map, index); /* a tile has no positions in order */
-    if (map->box_count > 0)
-        find_interior(&traversal, map);
-    if (!map->is_tiled && map->shape.rank <= BOX_MAX_RANK && find_shifts(&traversal, map) &&
-        map->box_count == 0)
-        find_interior(&traversal, map); /* which is all of the map */
+    traversal_find_interior(&traversal, map);
     const int most =
         MIN(traversal.tile_rows * traversal.tile_columns / MAP_THREADS, MAX_SINGLE_ELEMENTS);
     traversal.packet_count = count_packets(map, &traversal, most, false);

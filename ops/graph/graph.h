@@ -27,7 +27,7 @@ enum {
     FUSION_MAX_READERS = 4
 };
 
-/* What ops/plan/fuse.c has found out about an array. */
+/* What ops/plan/fusion/fuse.c has found out about an array. */
 struct fusion_marks {
     bool is_inlined;   /* the kernels that read it compute it, and it has no memory */
     bool is_assembled; /* its last splice's kernel does the work of all its writers */

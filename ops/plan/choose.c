@@ -12,7 +12,7 @@
 #include <math.h>
 
 #include "ops/jit/attach.h"
-#include "ops/plan/fuse.h"
+#include "ops/plan/fusion/fuse.h"
 #include "ops/plan/schedule.h"
 
 #define FUSION_ALL 0

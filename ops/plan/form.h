@@ -7,7 +7,7 @@
 
 struct form {
     struct span bytes;
-    int64_t least_fused; /* the elements that an array needs for its steps to be fused (fuse.h) */
+    int64_t least_fused; /* the elements that an array needs to be fused (fusion/fuse.h) */
 
     /* What the bytes leave out, in an order that the form fixes. */
     struct storage **storages; /* each has its `number` set to its position here */

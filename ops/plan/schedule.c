@@ -15,8 +15,8 @@
 
 #include "base/common.h"
 #include "ops/plan/estimate.h"
-#include "ops/plan/fuse.h"
-#include "ops/plan/join.h"
+#include "ops/plan/fusion/fuse.h"
+#include "ops/plan/fusion/join.h"
 
 /* Until it is first written, an output's memory can hold intermediate values. Smaller outputs do
  * not lend theirs. Little would be saved, and the small lane puts its outputs in host memory, which

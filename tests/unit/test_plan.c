@@ -13,7 +13,7 @@
 #include "base/common.h"
 #include "ops/language/library.h"
 #include "ops/plan/faults.h"
-#include "ops/plan/fuse.h"
+#include "ops/plan/fusion/fuse.h"
 #include "ops/plan/plan.h"
 #include "ops/registry/registry.h"
 

@@ -40,8 +40,9 @@ struct composer {
     struct expansion {
         struct reading reading;
         struct map_argument result;
-    } expansions[MAX_EXPANSIONS];
+    } expansions[MAX_EXPANSIONS]; /* so that no view is expanded twice */
 
+    /* In a trial, each view of `watched` is added to `inlining`. */
     const struct storage *watched;
     struct inlining *inlining;
 };

@@ -5,7 +5,7 @@
 #include "ops/plan/fusion/gathers.h"
 
 #include "base/common.h"
-#include "ops/plan/fuse.h"
+#include "ops/plan/fusion/fuse.h"
 #include "ops/plan/fusion/views.h"
 
 enum {

@@ -3,11 +3,11 @@
  *
  * Moving launches changes which arrays are alive at once. A loop that makes one large array at a
  * time must not come to make them all together. So no large array is made ahead of its turn. */
-#include "ops/plan/join.h"
+#include "ops/plan/fusion/join.h"
 
 #include <string.h>
 
-#include "ops/plan/compose.h"
+#include "ops/plan/fusion/compound.h"
 
 enum {
     LOOK_AHEAD = COMPOUND_MAX_PARTS,

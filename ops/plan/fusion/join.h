@@ -2,7 +2,7 @@
  * those that work on the same rows into compounds (ops/compound.h). */
 #pragma once
 
-#include "ops/plan/draft.h"
+#include "ops/plan/fusion/draft.h"
 
 /* Rewrites the list in place. It may get shorter, and its order may change where that is safe.
  * Work on fewer than `least_elements` starts no compound. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ops/compound.h"
-#include "ops/plan/draft.h"
+#include "ops/plan/fusion/draft.h"
 
 /* A compound, and what its launch is given. */
 struct composition {

@@ -1,4 +1,5 @@
-/* Joins elementwise steps, and the splices that move their results, into kernels. */
+/* The first pass of fusion. It joins elementwise steps, and the splices that move their results,
+ * into kernels that have one result each. The second is in join.h. */
 #pragma once
 
 #include "ops/graph/graph.h"
@@ -16,5 +17,6 @@
  * arrays with the rule FUSE_ALWAYS are. It changes nothing but marks, so it can be run again. */
 void assign_kernels(struct graph *graph, int64_t least_elements);
 
-/* Such a step must meet every element, and no made-up ones, or fusion would change the error. */
+/* Whether a step can report bad data. If so, it must be given every element and no made-up ones, or
+ * fusion would change the error. */
 bool node_may_fault(const struct node *node);

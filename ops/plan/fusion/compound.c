@@ -3,7 +3,7 @@
  *
  * An axis is known here by its period: how many positions pass, in row-major order, for each step
  * along it. The axes of (2, 3, 4) have the periods 12, 4 and 1. */
-#include "ops/plan/compose.h"
+#include "ops/plan/fusion/compound.h"
 
 #include <string.h>
 

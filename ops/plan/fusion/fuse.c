@@ -1,8 +1,8 @@
 /* An array is "inlined" if the kernels that read it compute it for themselves, so that it is never
  * in memory. Nodes are visited last to first, so all of an array's readers have their kernels when
  * its turn comes. It is inlined on trial, and stays so if each of those kernels can still be
- * composed (fusion/compose.h) and the work that is repeated costs less than the memory would. */
-#include "ops/plan/fuse.h"
+ * composed (compose.h) and the work that is repeated costs less than the memory would. */
+#include "ops/plan/fusion/fuse.h"
 
 #include "base/common.h"
 #include "ops/plan/fusion/cheap.h"
@@ -59,13 +59,15 @@ static bool has_formula(const struct storage *storage) {
     return is_made_of_pieces(storage);
 }
 
+/* A step that is computed once for each of its elements always pays. One that is computed more
+ * often must be cheap. */
 static bool is_worth_it(struct policy policy, const struct storage *storage,
                         const struct inlining *inlining) {
     const struct node *writer = storage->writer;
     if (inlining->view_count == 0) /* it is a piece that no view reaches */
         return !node_may_fault(writer);
     const int64_t count = element_count(storage), computed = inlining->element_count;
-    const int64_t each = computed / inlining->view_count;
+    const int64_t each = computed / inlining->view_count; /* positions in a reader's map */
     const bool is_direct = inlining->view_count == 1 && !inlining->is_rearranged && each == count;
     if (storage->fusion == FUSE_ALWAYS && is_direct)
         return count >= MIN(policy.least_elements, FUSION_MIN_ELEMENTS);
