@@ -30,6 +30,16 @@ def daemon():
         yield shared.start()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A shared daemon stops only with the session. This fails the test in which a sanitizer
+    reported an error in it, so the error is seen even if the run is cut short."""
+    result = yield
+    if isinstance(shared := getattr(item, "funcargs", {}).get("daemon"), Daemon):
+        shared.check_log()
+    return result
+
+
 @pytest.fixture
 def start_daemon():
     """Starts daemons for one test. It takes Daemon's arguments, and may raise StartError."""

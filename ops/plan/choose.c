@@ -1,12 +1,13 @@
-/* A fused program is faster, but its kernels take about half a second to compile. Fusion changes no
- * bits, so a job can run a less fused program meanwhile. A form has up to three programs:
+/* A fused program is faster, but its kernels must be compiled first. Fusion changes no bits, so a
+ * job can run a less fused program meanwhile. A form has up to three programs, which differ in the
+ * least number of elements that they fuse:
  *
- *     FUSION_ALL             once the form has come twice: small arrays pay only if it repeats
- *     FUSION_MIN_ELEMENTS    for the form's first job
+ *     FUSION_ALL             from the form's second job on, since compiling for small arrays pays
+ *                            only if they come again
+ *     FUSION_MIN_ELEMENTS    for its first job, and always if the backend has no compiler
  *     FUSION_OFF             while the kernels of those two are not loaded
  *
- * A job runs whichever would end soonest, and has the kernels of the better ones compiled.
- * A backend with no compiler always gets the second. */
+ * A job runs whichever would end soonest, and has the kernels of the better ones compiled. */
 #include "ops/plan/choose.h"
 
 #include <math.h>

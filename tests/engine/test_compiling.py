@@ -26,7 +26,8 @@ def chain(a):
 def start(start_faulty, tmp_path):
     """Starts a daemon that compiles in the background, and has no kernels on disk at first."""
     env = {"TEST_COMPILER": 1, "ARRAYD_COMPILE": "", "ARRAYD_CACHE_DIR": tmp_path / "cache"}
-    return lambda *flags, **more: start_faulty(*flags, env=env | more)
+    # With one stream, which compute-sanitizer is given, there would be no small lane.
+    return lambda *flags, **more: start_faulty("--streams=3", *flags, env=env | more)
 
 
 def is_fused(daemon, a, **options):

@@ -30,6 +30,10 @@ _SETTINGS = {"ARRAYD_COMPILE": "wait", "ARRAYD_CACHE_DIR": str(DAEMON.with_name(
 
 _DEVICES = {"auto": r"cpu|cuda:\d+", "cpu": "cpu", "cuda": r"cuda:\d+"}
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:|ERROR SUMMARY: [1-9]")
+# compute-sanitizer prints each finding at once, but its summary only at the end.
+_GPU_FINDING = re.compile(
+    r"^=+ (Invalid|Uninitialized|Program hit|Error: Race|Barrier error)", re.M
+)
 _START_STOP_SECONDS = 120  # both are slow under compute-sanitizer
 
 
@@ -88,6 +92,7 @@ class Daemon(Client):
         self.process = None
         self._popen = popen
         self._running = False
+        self._checked_size = 0  # of the log
         if tls:
             self._make_certificate()
         if tokens:
@@ -132,6 +137,7 @@ class Daemon(Client):
                 **self._popen,
             )
         self._running = True
+        self._checked_size = 0
         wait_until(lambda: self._is_ready() or self.status is not None, _START_STOP_SECONDS)
         if not self._is_ready():
             raise StartError(self.wait(), self.log)
@@ -162,6 +168,14 @@ class Daemon(Client):
         self._running = False
         assert not _SANITIZER_REPORT.search(self.log), self.log
         return status
+
+    def check_log(self):
+        """No sanitizer may have complained since the last check."""
+        with (self.directory / "log").open("rb") as log:
+            log.seek(self._checked_size)
+            added = log.read().decode(errors="replace")
+            self._checked_size = log.tell()
+        assert not (_SANITIZER_REPORT.search(added) or _GPU_FINDING.search(added)), added
 
     def stop(self):
         """Sends SIGTERM, after which it must exit with status 0."""
