@@ -6,11 +6,11 @@
 #include <sys/mman.h>
 
 #include "base/common.h"
+#include "cuda/capture.h"
 #include "cuda/jit/compiler.h"
 #include "cuda/jit/load_gate.h"
 #include "cuda/matmul/choice.h"
 #include "cuda/memory.h"
-#include "cuda/recording.h"
 #include "cuda/stream.h"
 #include "cuda/work.h"
 
@@ -92,10 +92,10 @@ static const struct backend_calls calls = {
     .copy = gpu_copy,
     .launch = gpu_launch_between_captures,
     .mark = gpu_mark,
-    .begin_recording = gpu_begin_recording,
-    .end_recording = gpu_end_recording,
+    .begin_capture = gpu_begin_capture,
+    .end_capture = gpu_end_capture,
     .replay = gpu_replay,
-    .discard_recording = gpu_discard_recording,
+    .discard_capture = gpu_discard_capture,
     .wait = gpu_wait,
     .elapsed = gpu_elapsed,
 };

@@ -112,7 +112,7 @@ embedded = custom_target(output: 'embedded.c', capture: true,
   command: [find_program('../scripts/embed.sh'), 'cuda/jit/embedded.h', '@INPUT@'])
 
 cuda_sources = files(
-  'backend.c', 'memory_cache.c', 'memory_pool.c', 'recording.c', 'status.c', 'stream.c', 'work.c',
+  'backend.c', 'memory_cache.c', 'memory_pool.c', 'capture.c', 'status.c', 'stream.c', 'work.c',
   'common/library.c',
   'compound/launch.c', 'compound/layout.c', 'compound/source.c',
   'fft/plans.c',

@@ -57,9 +57,9 @@ struct stream {
     char *staging; /* host memory that kernels can read and write at this same address */
 };
 
-/* Launches that a stream has recorded, with their addresses and numbers, to be queued again by one
+/* Launches that a stream has captured, with their addresses and numbers, to be queued again by one
  * call. On a GPU it is a CUDA graph. */
-struct recording;
+struct capture;
 
 struct backend_calls {
     void (*close)(struct backend *backend);
@@ -112,16 +112,16 @@ struct backend_calls {
                    struct error *error);
     bool (*mark)(struct stream *stream, enum mark mark, struct error *error);
 
-    /* These four are NULL if launches cost too little for recordings to help.
+    /* These four are NULL if launches cost too little for captures to help.
      *
-     * Between the first two, the stream takes only launches, of work that cannot block, and records
-     * them in place of queueing them. Either may fail, which does no harm: the work can still be
-     * launched as usual. A recording is for the stream that made it, and its generated kernels must
-     * stay loaded until it is discarded. That may be done while it is still queued. */
-    bool (*begin_recording)(struct stream *stream);
-    struct recording *(*end_recording)(struct stream *stream, bool is_wanted);
-    bool (*replay)(struct stream *stream, struct recording *recording, struct error *error);
-    void (*discard_recording)(struct stream *stream, struct recording *recording);
+     * Between the first two, the stream takes only launches, of work that cannot block, and
+     * captures them in place of queueing them. Either may fail, which does no harm: the work can
+     * still be launched as usual. A capture is for the stream that made it, and its generated
+     * kernels must stay loaded until it is discarded. That may be done while it is still queued. */
+    bool (*begin_capture)(struct stream *stream);
+    struct capture *(*end_capture)(struct stream *stream, bool is_wanted);
+    bool (*replay)(struct stream *stream, struct capture *capture, struct error *error);
+    void (*discard_capture)(struct stream *stream, struct capture *capture);
 
     /* With `spin` it polls, which returns sooner but keeps a core busy. Once any call has failed
      * with ERROR_DEVICE_LOST, the device cannot be used again. */

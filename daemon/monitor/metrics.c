@@ -146,10 +146,10 @@ static void print_kernels(FILE *file, struct kernel_cache *kernels) {
 static void print_graphs(FILE *file, const struct engine *engine) {
     unsigned long long made = 0, replayed = 0;
     for (int i = 0; i < engine->config->streams; i++) {
-        made += read_counter(&engine->runners[i].recordings.made);
-        replayed += read_counter(&engine->runners[i].recordings.replayed);
+        made += read_counter(&engine->runners[i].captures.made);
+        replayed += read_counter(&engine->runners[i].captures.replayed);
     }
-    print_counter(file, "graphs_made_total", "CUDA graphs that were recorded.", made);
+    print_counter(file, "graphs_made_total", "CUDA graphs that were captured.", made);
     print_counter(file, "graph_launches_total", "Times that a CUDA graph was run.", replayed);
 }
 

@@ -1,4 +1,4 @@
-"""Launches that repeat are recorded and replayed: as CUDA graphs, or by arrayd-test on the CPU."""
+"""Launches that repeat are captured and replayed: as CUDA graphs, or by arrayd-test on the CPU."""
 
 import itertools
 
@@ -73,7 +73,7 @@ def test_a_replay_gives_the_bits_of_plain_launches(start_faulty, streams):
     repeat_until_replayed(daemon, lambda: assert_exact(daemon.eval(program, x=x).array, plain))
 
 
-def test_other_numbers_and_other_arrays_are_not_mistaken_for_the_recorded_ones(start_faulty):
+def test_other_numbers_and_other_arrays_are_not_mistaken_for_the_captured_ones(start_faulty):
     daemon, x = start_faulty(), numbers(1)
     daemon.store("one", x)
     daemon.store("other", x + 1)
@@ -107,15 +107,15 @@ def test_bad_data_fails_only_the_replay_that_meets_it(start_faulty, streams):
     check(daemon, program, x=x, picks=picks)
 
 
-def test_a_job_does_without_a_recording_that_fails(start_faulty):
+def test_a_job_does_without_a_capture_that_fails(start_faulty):
     daemon, x = start_faulty("--streams", "1"), numbers(1)
     repeat_until_replayed(daemon, lambda: check(daemon, CHAIN.format(number=3), x=x))
     for turn in itertools.count(1):
         program = CHAIN.format(number=3 + turn)
         check(daemon, program, x=x)
-        daemon.faults.failing_recording = turn
+        daemon.faults.failing_capture = turn
         replayed = is_replayed(daemon, lambda p=program: check(daemon, p, x=x))
-        if daemon.faults.failing_recording:
+        if daemon.faults.failing_capture:
             break
         assert not replayed
     assert replayed
@@ -128,14 +128,14 @@ def test_repeat_replays_every_timed_pass(start_faulty):
     assert replays(daemon) == 5
 
 
-def test_libraries_that_may_block_are_not_recorded(start_faulty):
+def test_libraries_that_may_block_are_not_captured(start_faulty):
     daemon = start_faulty()
     program = CHAIN.format(number=3) + "np.fft.rfft(y)"
     daemon.eval(program, x=numbers(1), repeat=5)
     assert replays(daemon) == 0
 
 
-def test_recording_stops_when_it_does_not_pay(start_faulty):
+def test_capturing_stops_when_it_does_not_pay(start_faulty):
     daemon, x = start_faulty("--streams", "1"), numbers(1, 8)
     program = CHAIN.replace("range(4)", "range(40)")
     repeat_until_replayed(daemon, lambda: daemon.eval(program.format(number=2), x=x))

@@ -4,11 +4,11 @@
 
 #include "base/common.h"
 #include "daemon/device.h"
+#include "tests/faults/capture.h"
 #include "tests/faults/compiler.h"
 #include "tests/faults/compounds.h"
 #include "tests/faults/control.h"
 #include "tests/faults/deferred.h"
-#include "tests/faults/recording.h"
 #include "tests/faults/wrap.h"
 
 static const struct backend_calls *real;
@@ -140,7 +140,7 @@ WRAP(struct backend *, device_open, const struct config *config, struct error *e
     calls.mark = set_mark;
     calls.wait = wait_for_stream;
     calls.elapsed = elapsed;
-    control_recordings(&calls, real);
+    control_captures(&calls, real);
     backend->calls = &calls;
     control_compiler(backend);
     return backend;

@@ -10,7 +10,7 @@
 struct control {
     /* Countdowns: the call that brings one from 1 to 0 fails. */
     atomic_llong failing_allocation, failing_backend_call, failing_disk_call;
-    atomic_llong failing_launch, losing_launch, skipped_launch, failing_recording;
+    atomic_llong failing_launch, losing_launch, skipped_launch, failing_capture;
     atomic_llong disk_errno, disk_read_delay_ms;
     atomic_llong failing_disk_read, killing_disk_call;
 

@@ -13,7 +13,7 @@ _FIELDS = [
     "failing_launch",
     "losing_launch",
     "skipped_launch",
-    "failing_recording",
+    "failing_capture",
     "disk_errno",
     "disk_read_delay_ms",
     "failing_disk_read",

@@ -5,18 +5,18 @@
 #define MOST_QUEUED_SECONDS 0.02
 #define MOST_QUEUED_WORST_SECONDS 0.5
 
-/* A recording saves a few microseconds for each launch, so it needs several short ones to gain. */
+/* A capture saves a few microseconds for each launch, so it needs several short ones to gain. */
 #define MOST_MEAN_LAUNCH_SECONDS 50e-6
 
 enum {
-    LEAST_RECORDED_LAUNCHES = 6,
+    LEAST_CAPTURED_LAUNCHES = 6,
 
-    /* The rounds of a short program are recorded together, in batches of about this many launches.
-     * Longer batches would take longer to record, and would be no faster. */
+    /* The rounds of a short program are captured together, in batches of about this many launches.
+     * Longer batches would take longer to capture, and would be no faster. */
     BATCH_LAUNCHES = 72,
 
     /* After a multiple of this many rounds, arrays that take turns in twos or in threes are back in
-     * the memory that they began in, so one recording serves every batch. */
+     * the memory that they began in, so one capture serves every batch. */
     CYCLE_ROUNDS = 6
 };
 
@@ -85,7 +85,7 @@ static bool launch_round(struct runner *runner, const struct execution *executio
     return true;
 }
 
-/* Recordings. */
+/* Captures. */
 
 static int64_t round_count_of(const struct execution *execution) {
     return MAX(execution->rounds.count, 1);
@@ -105,24 +105,24 @@ static bool may_block(const struct program *program) {
 }
 
 /* A replay cannot be stopped part-way, so it must be within the limit on queued work. */
-static bool suits_recording(const struct runner *runner, const struct execution *execution,
-                            int round_count) {
+static bool suits_capture(const struct runner *runner, const struct execution *execution,
+                          int round_count) {
     const struct program *program = execution->program;
     const int launch_count = program->launch_count * round_count;
     return runner->calls->replay && execution->program_is_cached &&
-           launch_count >= LEAST_RECORDED_LAUNCHES && launch_count <= MOST_RECORDED_LAUNCHES &&
+           launch_count >= LEAST_CAPTURED_LAUNCHES && launch_count <= MOST_CAPTURED_LAUNCHES &&
            program->seconds <= MOST_MEAN_LAUNCH_SECONDS * program->launch_count &&
            program->seconds * round_count <= MOST_QUEUED_SECONDS &&
            program->worst_seconds * round_count <= MOST_QUEUED_WORST_SECONDS && !may_block(program);
 }
 
-bool execution_suits_recording(const struct runner *runner, const struct execution *execution) {
-    return suits_recording(runner, execution,
-                           batch_length(execution->program, round_count_of(execution)));
+bool execution_suits_capture(const struct runner *runner, const struct execution *execution) {
+    return suits_capture(runner, execution,
+                         batch_length(execution->program, round_count_of(execution)));
 }
 
-/* A recording outlives its job, so its launches get none of the job's interrupt. */
-static bool record_round(const struct runner *runner, const struct execution *execution) {
+/* A capture outlives its job, so its launches get none of the job's interrupt. */
+static bool capture_round(const struct runner *runner, const struct execution *execution) {
     const struct program *program = execution->program;
     struct error harmless; /* the plain launches will report it, if it is theirs too */
     resolve_addresses(execution);
@@ -134,23 +134,23 @@ static bool record_round(const struct runner *runner, const struct execution *ex
     return true;
 }
 
-static struct recording *record(struct runner *runner, const struct execution *execution,
-                                const struct batch *batch) {
-    if (!runner->calls->begin_recording(runner->stream))
+static struct capture *capture(struct runner *runner, const struct execution *execution,
+                               const struct batch *batch) {
+    if (!runner->calls->begin_capture(runner->stream))
         return NULL;
-    int recorded = 0;
-    while (recorded < batch->round_count && record_round(runner, execution))
-        recorded++;
-    undo_swaps(execution, recorded); /* nothing has run yet */
-    const bool is_whole = recorded == batch->round_count;
-    return recordings_add(&runner->recordings, batch,
-                          runner->calls->end_recording(runner->stream, is_whole));
+    int captured = 0;
+    while (captured < batch->round_count && capture_round(runner, execution))
+        captured++;
+    undo_swaps(execution, captured); /* nothing has run yet */
+    const bool is_whole = captured == batch->round_count;
+    return captures_add(&runner->captures, batch,
+                        runner->calls->end_capture(runner->stream, is_whole));
 }
 
-/* The recording of the next rounds, which may be made now. NULL if they are to be launched. */
-static struct recording *recording_for(struct runner *runner, const struct execution *execution,
-                                       int round_count) {
-    if (!suits_recording(runner, execution, round_count))
+/* The capture of the next rounds, which may be made now. NULL if they are to be launched. */
+static struct capture *capture_for(struct runner *runner, const struct execution *execution,
+                                   int round_count) {
+    if (!suits_capture(runner, execution, round_count))
         return NULL;
     const struct batch batch = {.program = execution->program,
                                 .round_count = round_count,
@@ -158,29 +158,29 @@ static struct recording *recording_for(struct runner *runner, const struct execu
                                 .swap_count = execution->rounds.swap_count,
                                 .memory = execution->memory,
                                 .numbers = execution->bindings->numbers};
-    struct recording *recording = recordings_find(&runner->recordings, &batch);
-    if (recording || !recordings_should_add(&runner->recordings, &batch))
-        return recording;
-    return record(runner, execution, &batch);
+    struct capture *capture = captures_find(&runner->captures, &batch);
+    if (capture || !captures_should_add(&runner->captures, &batch))
+        return capture;
+    return capture(runner, execution, &batch);
 }
 
 static bool replay(struct runner *runner, const struct execution *execution,
-                   struct recording *recording, int round_count, struct error *error) {
+                   struct capture *capture, int round_count, struct error *error) {
     const struct program *program = execution->program;
     make_swaps(execution, round_count);
-    runner->recordings.replayed++;
+    runner->captures.replayed++;
     return prepare_to_queue(runner, execution->interrupt, program->seconds * round_count,
                             program->worst_seconds * round_count, error) &&
-           runner->calls->replay(runner->stream, recording, error);
+           runner->calls->replay(runner->stream, capture, error);
 }
 
 /* Passes. */
 
 static bool queue_batch(struct runner *runner, const struct execution *execution, int round_count,
                         struct error *error) {
-    struct recording *recording = recording_for(runner, execution, round_count);
-    if (recording)
-        return replay(runner, execution, recording, round_count, error);
+    struct capture *capture = capture_for(runner, execution, round_count);
+    if (capture)
+        return replay(runner, execution, capture, round_count, error);
     for (int round = 0; round < round_count; round++)
         if (!launch_round(runner, execution, error))
             return false;
@@ -199,11 +199,11 @@ static bool queue_pass(struct runner *runner, const struct execution *execution,
     return true;
 }
 
-/* The timed passes repeat this one, so any recording is made now, where it is not timed. */
+/* The timed passes repeat this one, so any capture is made now, where it is not timed. */
 static bool warm_up(struct runner *runner, const struct execution *execution, struct error *error) {
     if (!queue_pass(runner, execution, error))
         return false;
-    recording_for(runner, execution, 1);
+    capture_for(runner, execution, 1);
     return true;
 }
 

@@ -2,7 +2,7 @@
  * differ only in where they put the job's slots, and in how they move data to and from them.
  *
  * Many short launches take longer to queue than to run. If they repeat, with the same addresses and
- * numbers, they are recorded, and from then on one call queues them all. */
+ * numbers, they are captured, and from then on one call queues them all. */
 #pragma once
 
 #include "daemon/engine/lanes/runner.h"
@@ -16,15 +16,15 @@ struct execution {
     char **memory;          /* the device's address of each of the program's slots */
     int64_t repeat;         /* how many passes to time after one for warming up; 0 for just one */
     struct rounds rounds;   /* their swaps change `memory`, even if the execution then fails */
-    bool program_is_cached; /* only then can it be recorded */
+    bool program_is_cached; /* only then can it be captured */
 
     /* Checked before each launch, and by a CPU's kernels as they run. */
     struct interrupt interrupt;
 };
 
-/* Whether the execution would gain by a recording, and so by slots that are where they were the
+/* Whether the execution would gain by a capture, and so by slots that are where they were the
  * last time. It does not look at `memory`. */
-bool execution_suits_recording(const struct runner *runner, const struct execution *execution);
+bool execution_suits_capture(const struct runner *runner, const struct execution *execution);
 
 /* The program's kernels must be loaded. Returns when the last launch is queued. The caller then
  * waits with runner_settle. */

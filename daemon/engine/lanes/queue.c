@@ -37,7 +37,7 @@ static void remove_sleeper(struct queue *queue, struct sleeper *sleeper) {
 }
 
 /* A client that sends one job after another then keeps getting the same thread, whose caches are
- * warm and whose stream has the recordings of its programs. */
+ * warm and whose stream has the captures of its programs. */
 static void wake_latest_sleeper(struct queue *queue) {
     struct sleeper *sleeper = CONTAINER_OF(queue->sleepers.previous, struct sleeper, link);
     remove_sleeper(queue, sleeper);

@@ -23,7 +23,7 @@ bool runner_open(struct runner *runner, struct backend *backend, enum stream_kin
         runner->calls->open_stream(backend, kind, BUFFER_ALIGNMENT + RUNNER_STAGING_SIZE, error);
     if (!runner->stream)
         return false;
-    recordings_init(&runner->recordings, runner->stream);
+    captures_init(&runner->captures, runner->stream);
     runner->fault = (unsigned *)runner->stream->staging;
     runner->split_refused = runner->fault + 1;
     runner->staging = runner->stream->staging + BUFFER_ALIGNMENT;
@@ -31,7 +31,7 @@ bool runner_open(struct runner *runner, struct backend *backend, enum stream_kin
 }
 
 void runner_close(struct runner *runner) {
-    recordings_clear(&runner->recordings);
+    captures_clear(&runner->captures);
     if (runner->workspace)
         runner->calls->release(runner->stream->backend, NULL, runner->workspace);
     if (runner->stream)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/engine/halt.h"
-#include "daemon/engine/lanes/recordings.h"
+#include "daemon/engine/lanes/captures.h"
 
 #define RUNNER_STAGING_SIZE (4 * MIB)
 
@@ -19,7 +19,7 @@ struct runner {
     unsigned *split_refused; /* and values that precision=split cannot take */
     char *staging;           /* RUNNER_STAGING_SIZE bytes of host memory that the device maps */
     char *workspace;         /* device memory that it keeps, or NULL */
-    struct recordings recordings;
+    struct captures captures;
 
     double queued_seconds;          /* estimated, since the last wait */
     double queued_worst_seconds;    /* the same, for the slowest values */

@@ -10,7 +10,7 @@ enum {
 void steady_slots_init(struct steady_slots *steady, const struct runner *runner,
                        const struct execution *execution) {
     *steady = (struct steady_slots){.runner = runner, .execution = execution};
-    if (execution_suits_recording(runner, execution))
+    if (execution_suits_capture(runner, execution))
         steady->next = runner->workspace;
 }
 
@@ -39,7 +39,7 @@ static bool starts_with_data(const struct slot *slot) {
     return slot->kind == SLOT_SENT || slot->kind == SLOT_CARRIED;
 }
 
-/* All the slots that need one get one, or none does: a single slot that moves defeats a recording,
+/* All the slots that need one get one, or none does: a single slot that moves defeats a capture,
  * and a swap must not exchange a stand-in with an original. */
 static bool stand_ins_pay(const struct steady_slots *steady) {
     const struct program *program = steady->execution->program;

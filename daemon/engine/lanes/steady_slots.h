@@ -1,6 +1,6 @@
-/* A recording serves only a job whose slots are where they were the last time, and the device's
+/* A capture serves only a job whose slots are where they were the last time, and the device's
  * pool does not promise that. So each large runner keeps a workspace, from which a program that it
- * may record takes its slots in a fixed order.
+ * may capture takes its slots in a fixed order.
  *
  * An array that outlives the stage must be in the pool. While the program runs, a copy in the
  * workspace stands in for it, if the program is long enough to be worth the copying. */

@@ -1,7 +1,7 @@
-/* A recording is made by stream capture: the launchers run as they always do, and CUDA collects
+/* While a stream is capturing, the launchers run as they always do, and CUDA collects
  * what they queue, with a copy of each kernel's arguments. So a replay runs the same kernels, and
  * gives the same bits. A graph runs at the priority of the stream that it is launched on. */
-#include "cuda/recording.h"
+#include "cuda/capture.h"
 
 #include <pthread.h>
 
@@ -39,13 +39,13 @@ static void let_others_in(const struct gpu *gpu) {
     pthread_rwlock_unlock(&libraries);
 }
 
-/* A recording is just CUDA's handle, under the name that ops/backend.h has for it. */
-static cudaGraphExec_t as_graph(struct recording *recording) {
-    return (cudaGraphExec_t)recording;
+/* A capture is just CUDA's handle, under the name that ops/backend.h has for it. */
+static cudaGraphExec_t as_graph(struct capture *capture) {
+    return (cudaGraphExec_t)capture;
 }
 
 /* In the default mode, a capture would make calls such as cudaMalloc fail on every other thread. */
-bool gpu_begin_recording(struct stream *base) {
+bool gpu_begin_capture(struct stream *base) {
     const struct gpu_stream *stream = as_gpu_stream(base);
     struct error harmless;
     if (!gpu_enter(stream->gpu, &harmless) || !keep_others_out(stream->gpu))
@@ -58,7 +58,7 @@ bool gpu_begin_recording(struct stream *base) {
 }
 
 /* Ending a capture makes the stream usable again, even if the capture has failed. */
-struct recording *gpu_end_recording(struct stream *base, bool is_wanted) {
+struct capture *gpu_end_capture(struct stream *base, bool is_wanted) {
     const struct gpu_stream *stream = as_gpu_stream(base);
     struct error harmless;
     cudaGraph_t captured;
@@ -70,19 +70,19 @@ struct recording *gpu_end_recording(struct stream *base, bool is_wanted) {
     const bool is_made = is_wanted && cuda_ok(cudaGraphInstantiateWithFlags(&graph, captured, 0),
                                               "making a graph", &harmless);
     cuda_ok(cudaGraphDestroy(captured), "freeing a capture", &harmless);
-    return is_made ? (struct recording *)graph : NULL;
+    return is_made ? (struct capture *)graph : NULL;
 }
 
-bool gpu_replay(struct stream *base, struct recording *recording, struct error *error) {
+bool gpu_replay(struct stream *base, struct capture *capture, struct error *error) {
     const struct gpu_stream *stream = as_gpu_stream(base);
     return gpu_prepare_to_queue(stream, error) &&
-           cuda_ok(cudaGraphLaunch(as_graph(recording), stream->handle), "a graph", error);
+           cuda_ok(cudaGraphLaunch(as_graph(capture), stream->handle), "a graph", error);
 }
 
 /* CUDA frees a graph that is still running when it ends. A failure here is a lost device, which the
  * next wait on any stream reports. */
-void gpu_discard_recording(struct stream *base, struct recording *recording) {
+void gpu_discard_capture(struct stream *base, struct capture *capture) {
     struct error reported_later;
     if (gpu_enter(as_gpu_stream(base)->gpu, &reported_later))
-        cuda_ok(cudaGraphExecDestroy(as_graph(recording)), "freeing a graph", &reported_later);
+        cuda_ok(cudaGraphExecDestroy(as_graph(capture)), "freeing a graph", &reported_later);
 }

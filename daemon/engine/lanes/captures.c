@@ -1,4 +1,4 @@
-#include "daemon/engine/lanes/recordings.h"
+#include "daemon/engine/lanes/captures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,14 +7,14 @@
 #include "base/span.h"
 #include "ops/plan/program_cache.h"
 
-/* Recording a launch takes a few times as long as queueing it, and the recording may never be used.
- * So each recorded launch adds to a debt, which later launches pay off, and nothing is recorded
+/* Capturing a launch takes a few times as long as queueing it, and the capture may never be used.
+ * So each captured launch adds to a debt, which later launches pay off, and nothing is captured
  * while the debt is at its limit. Batches that never come a third time then lose a few per cent. */
 enum {
-    RECORDED_LAUNCH_COSTS = 64,
+    CAPTURED_LAUNCH_COSTS = 64,
     REPLAYED_LAUNCH_PAYS = 16,
     PLAIN_LAUNCH_PAYS = 1,
-    MOST_DEBT = RECORDED_LAUNCH_COSTS * MOST_RECORDED_LAUNCHES
+    MOST_DEBT = CAPTURED_LAUNCH_COSTS * MOST_CAPTURED_LAUNCHES
 };
 
 enum {
@@ -30,7 +30,7 @@ struct key {
 
 struct entry {
     struct list by_use;
-    struct recording *recording;
+    struct capture *capture;
     const struct program *program; /* retained, which keeps its kernels loaded */
     int launch_count;
     uint64_t hash;
@@ -72,63 +72,62 @@ static int launch_count_of(const struct batch *batch) {
     return batch->round_count * batch->program->launch_count;
 }
 
-static void pay(struct recordings *recordings, int amount) {
-    recordings->debt = MAX(recordings->debt - amount, 0);
+static void pay(struct captures *captures, int amount) {
+    captures->debt = MAX(captures->debt - amount, 0);
 }
 
-static void discard(const struct recordings *recordings, struct recording *recording) {
-    recordings->stream->backend->calls->discard_recording(recordings->stream, recording);
+static void discard(const struct captures *captures, struct capture *capture) {
+    captures->stream->backend->calls->discard_capture(captures->stream, capture);
 }
 
-static void discard_oldest(struct recordings *recordings) {
-    struct entry *entry = CONTAINER_OF(list_pop(&recordings->by_use), struct entry, by_use);
-    recordings->count--;
-    recordings->launch_count -= entry->launch_count;
-    discard(recordings, entry->recording);
+static void discard_oldest(struct captures *captures) {
+    struct entry *entry = CONTAINER_OF(list_pop(&captures->by_use), struct entry, by_use);
+    captures->count--;
+    captures->launch_count -= entry->launch_count;
+    discard(captures, entry->capture);
     program_cache_drop(entry->program);
     free(entry);
 }
 
-void recordings_init(struct recordings *recordings, struct stream *stream) {
-    *recordings = (struct recordings){.stream = stream};
-    list_init(&recordings->by_use);
+void captures_init(struct captures *captures, struct stream *stream) {
+    *captures = (struct captures){.stream = stream};
+    list_init(&captures->by_use);
 }
 
-void recordings_clear(struct recordings *recordings) {
-    while (recordings->count > 0)
-        discard_oldest(recordings);
+void captures_clear(struct captures *captures) {
+    while (captures->count > 0)
+        discard_oldest(captures);
 }
 
-struct recording *recordings_find(struct recordings *recordings, const struct batch *batch) {
+struct capture *captures_find(struct captures *captures, const struct batch *batch) {
     const struct key key = key_of(batch);
-    LIST_EACH (link, &recordings->by_use) {
+    LIST_EACH (link, &captures->by_use) {
         const struct entry *entry = CONTAINER_OF(link, struct entry, by_use);
         if (has_key(entry, &key)) {
             list_remove(link);
-            list_append(&recordings->by_use, link);
-            pay(recordings, REPLAYED_LAUNCH_PAYS * entry->launch_count);
-            return entry->recording;
+            list_append(&captures->by_use, link);
+            pay(captures, REPLAYED_LAUNCH_PAYS * entry->launch_count);
+            return entry->capture;
         }
     }
     return NULL;
 }
 
-bool recordings_should_add(struct recordings *recordings, const struct batch *batch) {
+bool captures_should_add(struct captures *captures, const struct batch *batch) {
     const uint64_t hash = key_of(batch).hash;
-    uint64_t *seen = &recordings->seen[hash % REMEMBERED_BATCHES];
+    uint64_t *seen = &captures->seen[hash % REMEMBERED_BATCHES];
     const bool repeats = *seen == hash;
     *seen = hash;
-    pay(recordings, PLAIN_LAUNCH_PAYS * launch_count_of(batch));
-    return repeats &&
-           recordings->debt + RECORDED_LAUNCH_COSTS * launch_count_of(batch) <= MOST_DEBT;
+    pay(captures, PLAIN_LAUNCH_PAYS * launch_count_of(batch));
+    return repeats && captures->debt + CAPTURED_LAUNCH_COSTS * launch_count_of(batch) <= MOST_DEBT;
 }
 
-static struct entry *make_entry(const struct batch *batch, struct recording *recording) {
+static struct entry *make_entry(const struct batch *batch, struct capture *capture) {
     const struct key key = key_of(batch);
     struct entry *entry = malloc(sizeof *entry + key.size);
     if (!entry)
         return NULL;
-    *entry = (struct entry){.recording = recording,
+    *entry = (struct entry){.capture = capture,
                             .program = batch->program,
                             .launch_count = launch_count_of(batch),
                             .hash = key.hash,
@@ -140,23 +139,23 @@ static struct entry *make_entry(const struct batch *batch, struct recording *rec
     return entry;
 }
 
-struct recording *recordings_add(struct recordings *recordings, const struct batch *batch,
-                                 struct recording *recording) {
-    recordings->debt += RECORDED_LAUNCH_COSTS * launch_count_of(batch);
-    if (!recording)
+struct capture *captures_add(struct captures *captures, const struct batch *batch,
+                             struct capture *capture) {
+    captures->debt += CAPTURED_LAUNCH_COSTS * launch_count_of(batch);
+    if (!capture)
         return NULL;
-    struct entry *entry = make_entry(batch, recording);
+    struct entry *entry = make_entry(batch, capture);
     if (!entry) {
-        discard(recordings, recording);
+        discard(captures, capture);
         return NULL;
     }
-    while (recordings->count == MOST_RECORDINGS ||
-           recordings->launch_count + entry->launch_count > MOST_RECORDED_LAUNCHES)
-        discard_oldest(recordings);
+    while (captures->count == MOST_CAPTURES ||
+           captures->launch_count + entry->launch_count > MOST_CAPTURED_LAUNCHES)
+        discard_oldest(captures);
     program_cache_retain(entry->program);
-    list_append(&recordings->by_use, &entry->by_use);
-    recordings->count++;
-    recordings->launch_count += entry->launch_count;
-    recordings->made++;
-    return recording;
+    list_append(&captures->by_use, &entry->by_use);
+    captures->count++;
+    captures->launch_count += entry->launch_count;
+    captures->made++;
+    return capture;
 }

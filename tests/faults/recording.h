@@ -1,8 +1,0 @@
-/* Gives the CPU backend recordings, so that the executor's use of them is tested without a GPU. On
- * either backend, a replay counts as its launches, and any of the calls can be made to fail. */
-#pragma once
-
-#include "ops/backend.h"
-
-/* Replaces the calls for recordings, and `launch`. `real` has those of the backend itself. */
-void control_recordings(struct backend_calls *calls, const struct backend_calls *real);
