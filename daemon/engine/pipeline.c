@@ -184,8 +184,9 @@ static bool find_replay(struct job *job) {
            plan_replay(&job->plan, job->op, &job->request, &services, &job->context);
 }
 
-/* An array whose header could not be read is tried again by the job that names it. A long program
- * is slow to compile, unless it can be replayed. */
+/* False if planning would hold up a network loop. It would if the job may have to read an array's
+ * header from disk again, has operands in shared memory, or has a long program to compile. A long
+ * program that has been recorded needs no compiling, and its replay is opened here. */
 static bool prepare_to_plan_on_loop(struct job *job) {
     if (job->engine->store.unread_count > 0 || job_has_shared_operands(job))
         return false;

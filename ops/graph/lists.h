@@ -25,8 +25,7 @@ struct rereading {
     const void *data; /* NULL if the values do not fit */
 };
 
-/* Whether it is a list that was read as a float type, or was made by moving the elements of such.
- */
+/* Whether it is a list that was read as a float type, or only has the elements of such lists. */
 static inline bool value_is_list(const struct value *value) {
     return value_origin(value) == ORIGIN_UNTYPED_LIST || value_origin(value) == ORIGIN_FLOAT_LIST;
 }

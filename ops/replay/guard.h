@@ -10,7 +10,7 @@
 struct finding {
     enum error_code error; /* and then the rest is zero */
     struct array form;     /* `data` is NULL */
-    uint64_t detail;       /* the rest, as the functions below put it */
+    uint64_t detail;       /* whatever else the trace could see; only ever compared */
 };
 
 enum {

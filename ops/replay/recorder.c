@@ -190,7 +190,8 @@ static bool record_guards(struct recorder *recorder, bool lookups) {
     return true;
 }
 
-/* eval takes any word in a field for a stored array's name. A function's parameter may not. */
+/* Only eval's fields may name other stored arrays in a replay. eval takes every word for an array's
+ * name, but a function's parameter may take some, such as None, for something else. */
 static void finish(struct recorder *recorder, const struct plan *plan, const struct stage *stage) {
     struct recording *recording = recorder->recording;
     const struct arguments *arguments = recorder->arguments;

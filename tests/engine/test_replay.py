@@ -243,6 +243,18 @@ def test_random_programs_on_new_data(daemon):
     assert replayed >= (20 if daemon.info()["device"] == "cpu" else 1)
 
 
+def test_clients_record_and_replay_at_the_same_time(daemon, background):
+    """They use more numbers than one text may have recordings, so some go while they are in use."""
+
+    def keep_asking(first):
+        for turn in range(120):
+            x, k = X + first + turn, turn % 2 * (first + turn)
+            assert_exact(daemon.eval("x * 2 + k", x=x, k=k).array, x * 2 + k)
+
+    for client in [background(keep_asking, first) for first in range(0, 400, 100)]:
+        client.result()
+
+
 def test_recordings_make_way_for_newer_ones(daemon):
     def request(number):
         return lambda: answer(daemon, expr=f"x + {number} #" + "-" * 250_000, x=[1])

@@ -19,8 +19,8 @@
 enum {
     MOST_NODES = 2048,
     MOST_NODES_IN_LOOP = 512,
-    /* A short loop, such as one over a model's layers, gains nothing by that. And if it is inside a
-     * long one, it is that one's stages that should be alike. */
+    /* A short loop, such as one over a model's layers, has too few stages to share a program. And
+     * when it is inside a long loop, stages should end where the long one starts again. */
     MOST_NODES_IN_SHORT_LOOP = 1536,
     SHORT_LOOP_LENGTH = 32
 };
@@ -471,7 +471,7 @@ static bool step_and_locate_nodes(struct machine *machine) {
     return stepped;
 }
 
-/* The frame is about to jump back. */
+/* For a frame that is about to jump back to the start of a loop. */
 static bool is_in_short_loop(const struct frame *frame) {
     const struct sequence *iterator = frame_loop_iterator(frame);
     if (!iterator)
