@@ -2,7 +2,7 @@ fault_sources = files('backend.c', 'compiler.c', 'compounds.c', 'control.c', 'de
                       'kernel.c', 'memory.c', 'capture.c', 'saved_launch.c', 'steps.c')
 fault_link_args = []
 foreach name : ['device_open', 'malloc', 'calloc', 'strdup', 'posix_memalign', 'mmap64',
-                'arena_bytes', 'arena_captures', 'arena_string', 'host_pool_take',
+                'arena_bytes', 'arena_records', 'arena_string', 'host_pool_take',
                 'pread64', 'pwrite64', 'fsync', 'fdatasync', 'ftruncate64',
                 'renameat', 'linkat', 'unlinkat',
                 'library_load', 'plan_request', 'store_find', 'server_accept', 'listeners_close',

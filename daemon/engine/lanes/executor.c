@@ -134,8 +134,8 @@ static bool capture_round(const struct runner *runner, const struct execution *e
     return true;
 }
 
-static struct capture *capture(struct runner *runner, const struct execution *execution,
-                               const struct batch *batch) {
+static struct capture *make_capture(struct runner *runner, const struct execution *execution,
+                                    const struct batch *batch) {
     if (!runner->calls->begin_capture(runner->stream))
         return NULL;
     int captured = 0;
@@ -161,7 +161,7 @@ static struct capture *capture_for(struct runner *runner, const struct execution
     struct capture *capture = captures_find(&runner->captures, &batch);
     if (capture || !captures_should_add(&runner->captures, &batch))
         return capture;
-    return capture(runner, execution, &batch);
+    return make_capture(runner, execution, &batch);
 }
 
 static bool replay(struct runner *runner, const struct execution *execution,
