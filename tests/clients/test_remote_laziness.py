@@ -229,6 +229,15 @@ def test_a_list_of_thousands_is_joined(gpu):
     assert_exact(apply("numpy.asarray", [rows, float]).numpy(), expected.astype(float))
 
 
+def test_more_arrays_than_a_request_takes_are_joined_when_the_call_is_a_known_one(gpu):
+    x = gpu.put(V)
+    assert_exact(apply("numpy.concat", [[x + 0] * 200]).numpy(), np.tile(V, 200))
+    parts = [x + number for number in range(200)]
+    for start in range(0, 200, 50):
+        gpu.fetch(*parts[start : start + 50])
+    assert_exact(apply("numpy.concat", [parts]).numpy(), (V + np.arange(200)[:, None]).ravel())
+
+
 def test_dropping_never_waits_for_the_daemon(gpu, daemon, monkeypatch):
     x, senders, send = gpu.put(V), [], gpu._transport.try_delete
     monkeypatch.setattr(

@@ -185,6 +185,8 @@ def perform(
 def _perform_usual(text: str, operands: Sequence[Any]) -> "RemoteArray | None":
     """Most calls have a known signature, and only make one new array. For those this does what the
     rest of `perform` would, in one pass over the operands. It returns None for any other."""
+    if len(operands) > long_lists.MOST_UNPACKED:
+        return None
     client = None
     signature: list[object] = [text]
     arguments: list[Argument] = []
