@@ -7,7 +7,7 @@
 bool gpu_launch_between_captures(struct stream *stream, const struct work *work,
                                  const struct buffers *buffers, struct error *error);
 
-bool gpu_begin_capture(struct stream *stream);
-struct capture *gpu_end_capture(struct stream *stream, bool is_wanted);
-bool gpu_replay(struct stream *stream, struct capture *capture, struct error *error);
-void gpu_discard_capture(struct stream *stream, struct capture *capture);
+bool gpu_begin_capture(struct stream *base);
+struct capture *gpu_end_capture(struct stream *base, bool is_wanted);
+bool gpu_replay(struct stream *base, struct capture *capture, struct error *error);
+void gpu_discard_capture(struct stream *base, struct capture *capture);
