@@ -157,9 +157,10 @@ struct fused_operands {
     __device__ __forceinline__ void load(const fused_arguments &arguments, const point &first,
                                          int existing) {
 #define X(index, type, access, ...)                                                                \
-    if constexpr (access != ACCESS_TILED)                                                          \
-        input##index = fused_input<InInterior, index, type, access, __VA_ARGS__>{arguments}        \
-                           .template load<Length>(first, existing);
+    if constexpr (access != ACCESS_TILED) {                                                        \
+        const fused_input<InInterior, index, type, access, __VA_ARGS__> input = {arguments};       \
+        input##index = input.template load<Length>(first, existing);                               \
+    }
         INPUTS(X)
 #undef X
     }
