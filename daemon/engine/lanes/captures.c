@@ -113,11 +113,19 @@ struct capture *captures_find(struct captures *captures, const struct batch *bat
     return NULL;
 }
 
+/* If not, it is remembered in place of the oldest. In a table by hash, two batches that take turns
+ * could share a place, and would then push each other out for ever. */
+static bool was_seen(struct captures *captures, uint64_t hash) {
+    for (int index = 0; index < REMEMBERED_BATCHES; index++)
+        if (captures->seen[index] == hash)
+            return true;
+    captures->seen[captures->oldest_seen] = hash;
+    captures->oldest_seen = (captures->oldest_seen + 1) % REMEMBERED_BATCHES;
+    return false;
+}
+
 bool captures_should_add(struct captures *captures, const struct batch *batch) {
-    const uint64_t hash = key_of(batch).hash;
-    uint64_t *seen = &captures->seen[hash % REMEMBERED_BATCHES];
-    const bool repeats = *seen == hash;
-    *seen = hash;
+    const bool repeats = was_seen(captures, key_of(batch).hash);
     pay(captures, PLAIN_LAUNCH_PAYS * launch_count_of(batch));
     return repeats && captures->debt + CAPTURED_LAUNCH_COSTS * launch_count_of(batch) <= MOST_DEBT;
 }

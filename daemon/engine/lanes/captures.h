@@ -23,7 +23,7 @@ struct batch {
 enum {
     MOST_CAPTURES = 64,
     MOST_CAPTURED_LAUNCHES = 4096, /* in all of them together */
-    REMEMBERED_BATCHES = 509       /* a prime */
+    REMEMBERED_BATCHES = 256
 };
 
 struct captures {
@@ -32,7 +32,8 @@ struct captures {
     int count, launch_count;
     int debt;                          /* the cost of capturing that is not yet paid off */
     uint64_t seen[REMEMBERED_BATCHES]; /* the hashes of recent batches that have no capture */
-    atomic_ullong made, replayed;      /* for the metrics */
+    int oldest_seen;
+    atomic_ullong made, replayed; /* for the metrics */
 };
 
 void captures_init(struct captures *captures, struct stream *stream);
