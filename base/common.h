@@ -30,6 +30,15 @@ static inline size_t size_round_up(size_t size, size_t unit) {
     return size_add(size, (unit - size % unit) % unit);
 }
 
+/* How many units it takes to hold `count`. Kernels call it too. */
+#ifdef __CUDACC__
+__host__ __device__
+#endif
+    static inline int64_t
+    divide_up(int64_t count, int64_t unit) {
+    return (count + unit - 1) / unit;
+}
+
 /* Seconds on the monotonic clock. */
 static inline double clock_now(void) {
     struct timespec now;

@@ -1,7 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistr.h>
 
@@ -17,6 +17,20 @@ struct span span_of(const char *text) {
 
 bool span_is(struct span span, const char *text) {
     return span.size == strlen(text) && (span.size == 0 || memcmp(span.data, text, span.size) == 0);
+}
+
+char *text_printed(text_printer *print, const void *subject) {
+    char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        return NULL;
+    print(file, subject);
+    const bool written = !ferror(file);
+    if (fclose(file) == 0 && written)
+        return text;
+    free(text);
+    return NULL;
 }
 
 void text_make_printable(char *text) {

@@ -1,8 +1,9 @@
-/* Spans of text, and helpers for writing error messages. */
+/* Spans of text, and helpers for writing documents and error messages. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* Bytes that someone else owns, with no terminating NUL. */
 struct span {
@@ -15,6 +16,12 @@ struct span {
 
 struct span span_of(const char *text);
 bool span_is(struct span span, const char *text);
+
+typedef void text_printer(FILE *file, const void *subject);
+
+/* What `print` writes about `subject`, as a string that the caller frees. NULL if memory ran out.
+ */
+char *text_printed(text_printer *print, const void *subject);
 
 /* Replaces control characters and invalid UTF-8 with '?'. */
 void text_make_printable(char *text);

@@ -88,7 +88,7 @@ static bool fold_rows(const struct reducer *reducer, char *states, int64_t origi
         }
         return poller_advance(reducer->poller, rows * width);
     }
-    const int64_t head = (rows / 2 + CHAIN_LENGTH - 1) / CHAIN_LENGTH * CHAIN_LENGTH;
+    const int64_t head = divide_up(rows / 2, CHAIN_LENGTH) * CHAIN_LENGTH;
     char *others = states + width * reducer->state_size;
     if (!fold_rows(reducer, states, origin, width, first_row, head) ||
         !fold_rows(reducer, others, origin, width, first_row + head, rows - head))

@@ -48,10 +48,6 @@ auto with_bits_of(enum dtype dtype, Visit visit) {
     }
 }
 
-__host__ __device__ constexpr int64_t divide_up(int64_t count, int64_t unit) {
-    return (count + unit - 1) / unit;
-}
-
 /* Call this after every <<<launch>>>, to learn whether the kernel was queued. */
 inline bool launched(const char *kernel, struct error *error) {
     return cuda_ok(cudaGetLastError(), kernel, error);

@@ -37,10 +37,6 @@ struct arranger {
     int operand_count;
 };
 
-static int64_t divide_up(int64_t count, int64_t unit) {
-    return (count + unit - 1) / unit;
-}
-
 static void add_operand(struct arranger *arranger, struct row_operand *to,
                         const struct compound_operand *from, const void *data) {
     *to = (struct row_operand){(void *)data,
@@ -143,19 +139,22 @@ static bool lines_share_an_input(const struct arranger *arranger) {
 }
 
 /* How many of one array's elements a thread should have, over all its rows. */
+static int elements_wanted(const struct arranger *arranger) {
+    const struct compound_layout *layout = arranger->layout;
+    if (layout->pass_count == 0)
+        return MAPPED_ELEMENTS / MAX(arranger->compound->input_count, 2);
+    if (layout->team <= WARP_TEAM && arranger->rows[LINES] > 1 && lines_share_an_input(arranger))
+        return BROADCAST_ELEMENTS;
+    return layout->is_serial ? SERIAL_ELEMENTS : 0;
+}
+
+/* The same, within what is quick to compile. */
 static int64_t elements_to_hold(const struct arranger *arranger) {
     const struct compound *compound = arranger->compound;
-    const struct compound_layout *layout = arranger->layout;
     int steps = 1;
     for (int index = 0; index < compound->part_count; index++)
         steps += compound->parts[index].map ? compound->parts[index].map->step_count : 0;
-    const int wanted =
-        layout->pass_count == 0 ? MAPPED_ELEMENTS / MAX(compound->input_count, 2)
-        : layout->team <= WARP_TEAM && arranger->rows[LINES] > 1 && lines_share_an_input(arranger)
-            ? BROADCAST_ELEMENTS
-        : layout->is_serial ? SERIAL_ELEMENTS
-                            : 0;
-    return MIN(wanted, MOST_BAND_STEPS / steps);
+    return MIN(elements_wanted(arranger), MOST_BAND_STEPS / steps);
 }
 
 /* Several rows give a thread enough loads in flight. And since they are in successive lines, an

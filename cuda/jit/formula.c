@@ -1,7 +1,5 @@
 #include "cuda/jit/formula.h"
 
-#include <stdlib.h>
-
 static const char *const type_names[] = {
 #define X(CONSTANT, name, type) [DTYPE_##CONSTANT] = #name,
     ALL_DTYPES(X)
@@ -91,18 +89,9 @@ void formula_write(FILE *source, const char *name, const struct map *map) {
             type_names[map_result_dtype(map)], name, name);
 }
 
-char *source_text(void (*write)(FILE *source, const void *subject), const void *subject,
-                  struct error *error) {
-    char *text = NULL;
-    size_t size;
-    FILE *source = open_memstream(&text, &size);
-    if (source) {
-        write(source, subject);
-        const bool written = !ferror(source);
-        if (fclose(source) == 0 && written && text)
-            return text;
-    }
-    free(text);
-    error_set(error, ERROR_BUSY, "out of memory for a fused kernel's source");
-    return NULL;
+char *source_text(text_printer *write, const void *subject, struct error *error) {
+    char *text = text_printed(write, subject);
+    if (!text)
+        error_set(error, ERROR_BUSY, "out of memory for a fused kernel's source");
+    return text;
 }

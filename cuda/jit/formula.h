@@ -1,9 +1,7 @@
-/* What the writers of generated kernels share: a map's steps as CUDA source, and a stream for it.
- */
+/* What the writers of generated kernels share: a map's steps as CUDA source. */
 #pragma once
 
-#include <stdio.h>
-
+#include "base/text.h"
 #include "ops/work.h"
 
 /* A type's name in ops/scalar/, such as "float16". Its elements are that name plus "_stored". */
@@ -25,5 +23,4 @@ void formula_write(FILE *source, const char *name, const struct map *map);
 bool formula_has_quick_form(const struct map *map);
 
 /* What `write` writes about `subject`, as a string that the caller frees. */
-char *source_text(void (*write)(FILE *source, const void *subject), const void *subject,
-                  struct error *error);
+char *source_text(text_printer *write, const void *subject, struct error *error);

@@ -59,5 +59,5 @@ struct map_output map_output_of(const struct map *map, const struct buffers *buf
 }
 
 unsigned blocks_for(int64_t count, int64_t per_block) {
-    return (unsigned)MIN((count + per_block - 1) / per_block, INT32_MAX);
+    return (unsigned)MIN(divide_up(count, per_block), INT32_MAX);
 }

@@ -18,10 +18,6 @@ enum {
     MANY_ELEMENTS = 1 << 22, /* enough to fill any GPU at two chains a thread */
 };
 
-static int64_t parts(int64_t count, int64_t part) {
-    return (count + part - 1) / part;
-}
-
 /* log2(count), rounded up. */
 static int shift_to_cover(int64_t count) {
     return count <= 1 ? 0 : 64 - __builtin_clzll(count - 1);
@@ -30,33 +26,34 @@ static int shift_to_cover(int64_t count) {
 /* Chooses the smallest teams that still fill the GPU and read whole cache lines. A team is at most
  * a block, so any length beyond that is cut into segments. */
 static void form_teams(struct reduce_pass *pass, int batch) {
-    const int64_t size = pass->outputs * pass->length, length_batches = parts(pass->length, batch);
+    const int64_t size = pass->outputs * pass->length,
+                  length_batches = divide_up(pass->length, batch);
     pass->column_shift = shift_to_cover(MIN(pass->inner, WIDEST_COLUMNS));
 
     const int most_batches = batch == CHAIN_LENGTH ? MANY_BATCHES : FEW_BATCHES;
     const int64_t spare = size / ((int64_t)ENOUGH_BLOCKS * REDUCE_THREADS * batch);
     const int64_t batches = MAX(1, MIN(spare, most_batches));
     const int coalesced = (NARROWEST_READ / (pass->runs ? RUN_LENGTH : 1)) >> pass->column_shift;
-    const int64_t team = MAX(parts(length_batches, batches), MIN(length_batches, coalesced));
+    const int64_t team = MAX(divide_up(length_batches, batches), MIN(length_batches, coalesced));
     pass->team_shift = MIN(shift_to_cover(team), REDUCE_THREAD_SHIFT - pass->column_shift);
 
-    const int64_t thread_batches = parts(length_batches, 1 << pass->team_shift);
-    pass->segments = parts(thread_batches, size <= ONE_LAUNCH_SIZE ? most_batches : batches);
-    pass->batches = (int)parts(thread_batches, pass->segments);
-    pass->groups = parts(pass->outputs, REDUCE_THREADS >> pass->team_shift);
+    const int64_t thread_batches = divide_up(length_batches, 1 << pass->team_shift);
+    pass->segments = divide_up(thread_batches, size <= ONE_LAUNCH_SIZE ? most_batches : batches);
+    pass->batches = (int)divide_up(thread_batches, pass->segments);
+    pass->groups = divide_up(pass->outputs, REDUCE_THREADS >> pass->team_shift);
 }
 
 /* Rows that a compound may hold in registers get one team each, so large that a thread has only a
  * chain or two of elements, if a block allows. Its size does not depend on their type, since the
  * reductions of one compound must all divide a row in the same way. */
 static void form_row_teams(struct reduce_pass *pass, int batch) {
-    const int64_t chains = parts(pass->length, CHAIN_LENGTH);
+    const int64_t chains = divide_up(pass->length, CHAIN_LENGTH);
     const int chains_per_thread = pass->outputs * pass->length >= MANY_ELEMENTS ? 2 : 1;
     const int coalesced = NARROWEST_READ / (pass->runs ? RUN_LENGTH : 1);
-    const int64_t team = MAX(parts(chains, chains_per_thread), MIN(chains, coalesced));
+    const int64_t team = MAX(divide_up(chains, chains_per_thread), MIN(chains, coalesced));
     pass->team_shift = MIN(shift_to_cover(team), REDUCE_THREAD_SHIFT);
-    pass->batches = (int)parts(parts(pass->length, batch), 1 << pass->team_shift);
-    pass->groups = parts(pass->outputs, REDUCE_THREADS >> pass->team_shift);
+    pass->batches = (int)divide_up(divide_up(pass->length, batch), 1 << pass->team_shift);
+    pass->groups = divide_up(pass->outputs, REDUCE_THREADS >> pass->team_shift);
 }
 
 /* A pass reads the states that the one before it wrote, and writes its own after them. */
@@ -82,7 +79,7 @@ static struct reduce_pass plan_first_pass(const struct reduce *reduce) {
         .runs = extent.inner == 1 && (is_one_long_row || extent.length % RUN_LENGTH == 0),
     };
     if (pass.serial)
-        pass.groups = parts(pass.outputs, (int64_t)REDUCE_THREADS * SERIAL_OUTPUTS);
+        pass.groups = divide_up(pass.outputs, (int64_t)REDUCE_THREADS * SERIAL_OUTPUTS);
     else if (rows_are_held(extent))
         form_row_teams(&pass, ELEMENTS_PER_BATCH(method.spec.size));
     else

@@ -109,10 +109,6 @@ struct cut {
     int64_t length, step;
 };
 
-static int64_t divide_up(int64_t count, int64_t part) {
-    return (count + part - 1) / part;
-}
-
 /* Chooses which of an operand's axes to cut. A batch axis comes first, since that leaves whole
  * matrices. Cutting the inner axis leaves partial results to add up, which pays only if the result
  * is small. */

@@ -25,7 +25,7 @@ static int64_t stripe_count(size_t size, const struct derivation *derivation) {
 static int64_t stripe_length(const struct value *scores, const struct derivation *derivation,
                              int axis) {
     const int64_t count = stripe_count(value_bytes(scores), derivation);
-    const int64_t length = (scores->shape.dims[axis] + count - 1) / count;
+    const int64_t length = divide_up(scores->shape.dims[axis], count);
     return length < STRIPE_UNIT ? length : (int64_t)size_round_up(length, STRIPE_UNIT);
 }
 

@@ -5,7 +5,7 @@
 #include "ops/work.h"
 
 SHARED_FUNCTION int64_t mask_tile_count(int64_t length) {
-    return (length + MASK_TILE - 1) / MASK_TILE;
+    return divide_up(length, MASK_TILE);
 }
 
 /* Whether a tile with `found` true elements agrees with the offsets before and after it. If every

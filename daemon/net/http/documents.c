@@ -14,20 +14,9 @@ bool send_constant(struct exchange *exchange, const char *json) {
     return exchange_send_text(exchange, format_media_type(FORMAT_JSON), strdup(json));
 }
 
-bool send_printed(struct exchange *exchange, const char *media_type,
-                  void (*print)(FILE *file, void *argument), void *argument) {
-    char *text = NULL;
-    size_t size;
-    FILE *file = open_memstream(&text, &size);
-    if (file) {
-        print(file, argument);
-        const bool written = !ferror(file);
-        if (fclose(file) != 0 || !written) {
-            free(text);
-            text = NULL;
-        }
-    }
-    return exchange_send_text(exchange, media_type, text);
+bool send_printed(struct exchange *exchange, const char *media_type, text_printer *print,
+                  const void *subject) {
+    return exchange_send_text(exchange, media_type, text_printed(print, subject));
 }
 
 static bool add_size(cJSON *object, const char *name, size_t value) {
@@ -52,8 +41,8 @@ bool send_health(struct exchange *exchange, const char *rest) {
     return check_health(exchange) && send_constant(exchange, "{\"status\":\"ok\"}\n");
 }
 
-static void print_metrics(FILE *file, void *argument) {
-    const struct server *server = argument;
+static void print_metrics(FILE *file, const void *subject) {
+    const struct server *server = subject;
     const struct metrics *parts[MAX_LOOPS];
     struct scrape scrape = {
         .parts = parts, .part_count = server->loop_count, .engine = server->engine};

@@ -5,8 +5,8 @@
 
 /* Each sets the exchange's document: to a copy of `json`, or to what `print` writes. */
 bool send_constant(struct exchange *exchange, const char *json);
-bool send_printed(struct exchange *exchange, const char *media_type,
-                  void (*print)(FILE *file, void *argument), void *argument);
+bool send_printed(struct exchange *exchange, const char *media_type, text_printer *print,
+                  const void *subject);
 
 /* False, with the exchange's error set, if the daemon is stopping or a stream has stalled. */
 bool check_health(struct exchange *exchange);

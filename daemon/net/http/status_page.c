@@ -73,8 +73,8 @@ static void print_entry(FILE *file, const struct timeline_entry *entry, double o
             microseconds(entry->download));
 }
 
-static void print_timeline(FILE *file, void *argument) {
-    const struct view *view = argument;
+static void print_timeline(FILE *file, const void *subject) {
+    const struct view *view = subject;
     struct server *server = view->server;
     const double now = clock_now();
     const char *separator = "";
