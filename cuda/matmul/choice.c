@@ -14,7 +14,19 @@ enum {
     /* Converting float32 pays once each value is used often and the tiles fill the GPU. */
     SPLIT_MIN_SIDE = 512,
     SPLIT_MIN_RESULT = 1 << 21,
-    WIDENED_MIN_SIDE = 2048
+    WIDENED_MIN_SIDE = 2048,
+    /* cuBLAS reads longer rows at full speed, and fills its tiles with wider results. */
+    TALL_MIN_ROWS = 1 << 14,
+    TALL_MAX_K = 128,
+    TALL_MAX_COLUMNS = 8,
+    TALL_MAX_FACTORS = 64,      /* k * n, if there are several columns */
+    TALL_MAX_LEADING = 1 << 20, /* so that a block's offsets fit in an int */
+    /* Slabs save a launch, but are slower at the arithmetic. The last two are per multiprocessor.
+     */
+    SLABS_MIN_K = 64,
+    SLABS_MAX_K = 768, /* or twice that, if the tiles keep half of the GPU busy */
+    SLABS_MAX_TILES = 3,
+    SLABS_MAX_SLABS = 36
 };
 
 static size_t result_count(const struct matmul *matmul) {
@@ -32,6 +44,40 @@ static bool is_tiny(const struct matmul *matmul) {
 
 static bool is_thin(const struct matmul *matmul) {
     return MIN(matmul->m, matmul->n) <= THIN_MAX_SIDE || result_count(matmul) <= THIN_MAX_RESULT;
+}
+
+static bool is_tall(const struct matmul *matmul) {
+    if ((matmul->dtype != DTYPE_FLOAT32 && matmul->dtype != DTYPE_FLOAT64) || matmul->batch > 1 ||
+        matmul->a.transposed || matmul->m < TALL_MIN_ROWS || matmul->n > TALL_MAX_COLUMNS ||
+        MAX(matmul->a.leading, matmul->b.leading) > TALL_MAX_LEADING)
+        return false;
+    if (matmul->n == 1)
+        return matmul->k <= TALL_MAX_K;
+    return matmul->k <= MIN(4 * matmul->n, TALL_MAX_FACTORS / matmul->n);
+}
+
+int64_t slab_tile_count(const struct matmul *matmul) {
+    return matmul->batch * divide_up(matmul->m, SLAB_TILE_ROWS) *
+           divide_up(matmul->n, SLAB_TILE_COLUMNS);
+}
+
+/* Whether a matrix can be read four elements at a time, at offsets that fit in an int. */
+static bool has_whole_pieces(struct matrix_layout layout, int64_t rows, int64_t columns) {
+    const int64_t lines = layout.transposed ? columns : rows;
+    const int64_t line_length = layout.transposed ? rows : columns;
+    return (line_length | layout.leading | layout.batch_stride) % 4 == 0 &&
+           size_multiply(lines, layout.leading) <= INT32_MAX;
+}
+
+static bool suits_slabs(const struct gpu_attributes *gpu, const struct matmul *matmul) {
+    const int64_t tiles = slab_tile_count(matmul), processors = gpu->multiprocessors;
+    const int64_t longest = 2 * tiles >= processors ? 2 * SLABS_MAX_K : SLABS_MAX_K;
+    return gpu->block_shared_memory >= SLAB_SHARED_MEMORY && !is_thin(matmul) &&
+           matmul->k >= SLABS_MIN_K && matmul->k <= longest &&
+           tiles <= SLABS_MAX_TILES * processors &&
+           tiles * divide_up(matmul->k, SLAB_DEPTH) <= SLABS_MAX_SLABS * processors &&
+           has_whole_pieces(matmul->a, matmul->m, matmul->k) &&
+           has_whole_pieces(matmul->b, matmul->k, matmul->n);
 }
 
 /* Several GPUs run float64 at half float32's rate, but only Hopper's tensor cores multiply float64
@@ -73,8 +119,14 @@ enum matmul_choice choose_matmul(const struct gpu_attributes *gpu, const struct 
         return is_thin(matmul) ? MATMUL_DOTS : MATMUL_TILED;
     if (is_tiny(matmul))
         return MATMUL_DOTS;
-    if (matmul->dtype != DTYPE_FLOAT32 || matmul->precision == PRECISION_TF32)
+    if (matmul->precision == PRECISION_TF32)
         return MATMUL_CUBLAS;
+    if (is_tall(matmul))
+        return MATMUL_TALL;
+    if (matmul->dtype != DTYPE_FLOAT32)
+        return MATMUL_CUBLAS;
+    if (suits_slabs(gpu, matmul))
+        return MATMUL_SLABS;
     if (matmul->precision == PRECISION_SPLIT && !why_precision_is_ignored(gpu, matmul))
         return MATMUL_SPLIT;
     const bool widens = shortest_side(matmul) >= WIDENED_MIN_SIDE && has_fast_float64(gpu);

@@ -12,6 +12,8 @@ extern "C" {
 enum matmul_choice {
     MATMUL_CUBLAS,
     MATMUL_DOTS,
+    MATMUL_TALL,
+    MATMUL_SLABS,
     MATMUL_TILED,
     MATMUL_WIDENED,
     MATMUL_SPLIT
@@ -32,6 +34,16 @@ enum {
 };
 
 int split_shared_memory(const struct gpu_attributes *gpu);
+
+/* A block of matmul_slabs has one tile of the result, and its warps take k in slabs. */
+enum {
+    SLAB_TILE_ROWS = 32,
+    SLAB_TILE_COLUMNS = 16,
+    SLAB_DEPTH = 32,
+    SLAB_SHARED_MEMORY = 81 * 1024
+};
+
+int64_t slab_tile_count(const struct matmul *matmul);
 
 #ifdef __cplusplus
 }

@@ -59,7 +59,7 @@ static cublasOperation_t operation(struct matrix_layout layout) {
     return layout.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-static size_t no_workspace(const struct matmul *matmul) {
+size_t matmul_needs_no_workspace(const struct matmul *matmul) {
     (void)matmul;
     return 0;
 }
@@ -82,4 +82,4 @@ static bool multiply(const struct matmul_launch *launch, struct error *error) {
     return matmul_cublas_into(launch, launch->matmul->n, false, error);
 }
 
-const struct matmul_method matmul_cublas = {no_workspace, multiply};
+const struct matmul_method matmul_cublas = {matmul_needs_no_workspace, multiply};

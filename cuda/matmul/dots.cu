@@ -5,6 +5,7 @@
  * Neighbouring threads should read neighbouring addresses. So if each of the larger operand's
  * vectors is contiguous, a group of lanes shares each dot product. If not, the same element of
  * neighbouring vectors is contiguous, and each thread has a dot product of its own. */
+#include "cuda/common/divisor.h"
 #include "cuda/matmul/product.cuh"
 
 namespace {
@@ -13,21 +14,22 @@ constexpr int MIN_TERMS_PER_LANE = 8;
 constexpr int WANTED_BLOCKS = 4096, SHORTEST_RUN_PER_LANE = 128, LONGEST_RUN_PER_LANE = 1024;
 
 template <typename Math>
-__global__ void __launch_bounds__(THREADS) multiply_dots(product<Math> product, int lanes) {
+__global__ void __launch_bounds__(THREADS)
+    multiply_dots(product<Math> product, int lanes, divisor by_rows, divisor by_columns) {
     using Stored = typename Math::Stored;
     if (product.is_skipped())
         return;
     const operand &a = product.a, &b = product.b;
-    const int64_t index = product.block() * (THREADS / lanes) + threadIdx.x / lanes;
-    const int lane = threadIdx.x % lanes;
+    const int lane_shift = __ffs(lanes) - 1, lane = threadIdx.x & (lanes - 1);
+    const int64_t index = (product.block() * THREADS + threadIdx.x) >> lane_shift;
 
     typename Math::Sum sum = 0;
     if (index < product.results) {
-        const int64_t row = index / b.vectors, matrix = row / a.vectors;
+        const int64_t row = index / by_columns, matrix = row / by_rows;
         const Stored *x =
             a.at<Stored>(matrix, row - matrix * a.vectors, product.run_start() + lane);
         const Stored *y = b.at<Stored>(matrix, index - row * b.vectors, product.run_start() + lane);
-        const int terms = (product.run_count() - lane + lanes - 1) / lanes;
+        const int terms = (product.run_count() - lane + lanes - 1) >> lane_shift;
 #pragma unroll 8
         for (int term = 0; term < terms; term++, x += lanes * a.k_step, y += lanes * b.k_step)
             sum = Math::multiply_add(Math::widen(*x), Math::widen(*y), sum);
@@ -70,7 +72,8 @@ bool multiply(const matmul_launch *launch, error *error) {
     return with_arithmetic(matmul->dtype, [&](auto math) {
         return launch_runs<decltype(math)>(
             launch, divide(matmul), error, [&](dim3 grid, auto part) {
-                multiply_dots<<<grid, threads, 0, launch->stream->handle>>>(part, lanes);
+                multiply_dots<<<grid, threads, 0, launch->stream->handle>>>(
+                    part, lanes, divisor_of(matmul->m), divisor_of(matmul->n));
             });
     });
 }

@@ -11,6 +11,10 @@ static const struct matmul_method *method_for(const struct gpu *gpu, const struc
         return &matmul_cublas;
     case MATMUL_DOTS:
         return &matmul_dots;
+    case MATMUL_TALL:
+        return &matmul_tall;
+    case MATMUL_SLABS:
+        return &matmul_slabs;
     case MATMUL_TILED:
         return &matmul_tiled;
     case MATMUL_WIDENED:

@@ -22,6 +22,8 @@ struct matmul_method {
     bool (*launch)(const struct matmul_launch *launch, struct error *error);
 };
 
+size_t matmul_needs_no_workspace(const struct matmul *matmul);
+
 /* Float and complex types. */
 extern const struct matmul_method matmul_cublas;
 
@@ -31,6 +33,10 @@ bool matmul_cublas_into(const struct matmul_launch *launch, int64_t c_leading, b
 
 /* For every real type: matmul_dots takes tiny and thin products, and matmul_tiled the rest. */
 extern const struct matmul_method matmul_dots, matmul_tiled;
+
+/* Shapes that cuBLAS is slow at: matmul_tall has many short rows of float32 or float64, and
+ * matmul_slabs a small float32 result. */
+extern const struct matmul_method matmul_tall, matmul_slabs;
 
 /* float32 on tensor cores, widened to float64 or split into pairs of float16. */
 extern const struct matmul_method matmul_widened, matmul_split;

@@ -119,6 +119,39 @@ def test_vectors_matrices_and_batches(daemon, dtype, kernel, shapes, sides, seed
     assert_product(daemon.run("matmul", a, b, kernel=kernel).array, a, b)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_many_short_rows(daemon, dtype):
+    for k, n in [(1, 1), (3, 1), (4, 1), (21, 1), (64, 1), (127, 1), (3, 3), (16, 4), (8, 7)]:
+        check_exactly(daemon, dtype, (2**14 + 37, k, n))
+    a, b = operands(dtype, (2**14 + 1, 9), (5, 9))
+    assert_product(daemon.eval("a[:, 1:4] @ b[1:, 2:5].T", a=a, b=b).array, a[:, 1:4], b[1:, 2:5].T)
+
+
+@pytest.mark.parametrize(
+    "sides",
+    [(128, 384, 384), (100, 100, 36), (8, 768, 52), (128, 1536, 384), (132, 68, 1000)],
+    ids=str,
+)
+def test_small_results_in_every_layout(daemon, sides):
+    m, k, n = sides
+    a, b = (np.sign(each) for each in operands("float32", (m, k), (k, n)))
+    arrays = {"a": a, "b": b, "at": a.T.copy(), "bt": b.T.copy()}
+    for product in daemon.eval("a @ b, a @ bt.T, at.T @ b, at.T @ bt.T", **arrays).outputs.values():
+        assert_close(product, a @ b, ulps=0)
+
+
+def test_small_results_of_batches_and_slices(daemon):
+    a, b = operands("float32", (3, 37, 72), (3, 72, 24))
+    a[0, -1, -1] = np.inf
+    for left, right in [
+        ("a", "b"),
+        ("a[0]", "b"),
+        ("a[..., 4:]", "b[:, :68, 4:]"),
+        ("a[..., 1:69]", "b[:, 4:]"),
+    ]:
+        assert_product(daemon.eval(f"{left} @ {right}", a=a, b=b).array, eval(left), eval(right))
+
+
 @pytest.mark.parametrize(("dtype", "kernel"), KERNELS)
 def test_views_are_multiplied_where_they_lie(daemon, dtype, kernel):
     a, b = operands(dtype, (40, 40), (40, 40))

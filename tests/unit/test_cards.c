@@ -79,7 +79,7 @@ static void assert_ignored(const struct gpu_attributes *gpu, struct matmul matmu
     assert_int_not_equal(choose_matmul(gpu, &matmul), MATMUL_SPLIT);
 }
 
-static void test_rates_are_near_the_published_argmaxs(void **state) {
+static void test_rates_are_near_the_published_peaks(void **state) {
     (void)state;
     EACH_CARD (card) {
         const struct gpu_attributes gpu = attributes_of(card);
@@ -206,6 +206,20 @@ static void test_float32_goes_through_float64_only_where_that_is_faster(void **s
     }
 }
 
+static void test_a_small_result_is_made_of_slabs_where_they_fit(void **state) {
+    (void)state;
+    struct matmul small = product(128, PRECISION_FULL);
+    small.a.leading = small.b.leading = 128;
+    EACH_CARD (card) {
+        const struct gpu_attributes gpu = attributes_of(card);
+        const bool fits = gpu.block_shared_memory >= SLAB_SHARED_MEMORY;
+        assert_int_equal(choose_matmul(&gpu, &small), fits ? MATMUL_SLABS : MATMUL_CUBLAS);
+    }
+    const struct gpu_attributes gpu = card_named("H200");
+    small.a.leading = 129;
+    assert_int_equal(choose_matmul(&gpu, &small), MATMUL_CUBLAS);
+}
+
 static void test_narrow_floats_are_compared_without_float64(void **state) {
     (void)state;
     static const enum dtype dtypes[] = {DTYPE_FLOAT16, DTYPE_BFLOAT16, DTYPE_FLOAT32};
@@ -253,13 +267,14 @@ static void test_cublas_gets_a_large_workspace_only_from_hopper_on(void **state)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_rates_are_near_the_published_argmaxs),
+        cmocka_unit_test(test_rates_are_near_the_published_peaks),
         cmocka_unit_test(test_zeros_from_the_driver_give_usable_estimates),
         cmocka_unit_test(test_no_estimate_beats_the_float64_argmax),
         cmocka_unit_test(test_the_worst_case_covers_slow_values_and_layouts),
         cmocka_unit_test(test_split_fits_each_card_or_says_why_not),
         cmocka_unit_test(test_split_follows_the_code_that_the_card_runs),
         cmocka_unit_test(test_float32_goes_through_float64_only_where_that_is_faster),
+        cmocka_unit_test(test_a_small_result_is_made_of_slabs_where_they_fit),
         cmocka_unit_test(test_narrow_floats_are_compared_without_float64),
         cmocka_unit_test(test_the_code_that_each_gpu_runs),
         cmocka_unit_test(test_one_named_slice_is_used_whatever_the_number),
