@@ -14,8 +14,10 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from functools import cache
 from pathlib import Path
 
-from .device import StandIn, open_device
-from .formula import Formula
+import numpy as np
+
+from .device import DeviceArray, StandIn, open_device
+from .formula import Formula, Operand
 from .libraries import as_list, check_all, peers_of, reference
 
 MOST_PROCESSES = 12  # each holds a formula's operands and temporary arrays on the GPU
@@ -26,10 +28,15 @@ def gpu() -> StandIn:
     return open_device(on_gpu=True)
 
 
-def run_on_zeros(formula: Formula) -> None:
-    """The kernels depend on the operands' shapes and types, and not on their values."""
+def made_up(operand: Operand) -> DeviceArray:
+    """Values in the operand's range. Zeros would not do: they make matrices singular."""
+    values = gpu().xp.random.random(operand.shape, np.float32)
+    return (values * operand.scale + operand.offset).astype(operand.dtype)
+
+
+def run_peers_once(formula: Formula) -> None:
     device = gpu()
-    operands = [device.xp.zeros(each.shape, each.dtype) for each in formula.operands.values()]
+    operands = list(map(made_up, formula.operands.values()))
     expected = reference(device, formula, operands)
     for work in peers_of(device, formula, operands).values():
         results = [device.xp.asarray(each) for each in as_list(work())]
@@ -38,7 +45,7 @@ def run_on_zeros(formula: Formula) -> None:
 
 
 def compile_one(formula: Formula) -> None:
-    run_on_zeros(formula)
+    run_peers_once(formula)
     gpu().release_memory()
 
 

@@ -29,6 +29,8 @@ def check(actual: DeviceArray, expected: DeviceArray, tolerance: float = 0) -> f
         if not (actual == expected).all():
             raise ValueError("wrong result: it should be exact")
         return 0
+    if expected.dtype.kind in "biu":  # whose differences and squares would wrap
+        actual, expected = actual.astype(np.float64), expected.astype(np.float64)
     error = math.sqrt(
         float((abs(actual - expected) ** 2).sum()) / float((abs(expected) ** 2).sum())
     )

@@ -89,6 +89,8 @@ def growth_table(rows: list[Row]) -> list[list[str]]:
 
 def table(results: Results, group: str) -> str:
     rows = [row for row in results.rows if row.group == group]
+    if group == "everyday":  # its whole requests are only summarised
+        rows = [row for row in rows if row.compute_only or not row.peer]
     is_summarised = group == "scaling" and not any(row.error for row in rows)
     lines = growth_table(rows) if is_summarised else full_table(rows)
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)

@@ -1,140 +1,316 @@
 """The half of the everyday programs that was chosen after the compiler had been tuned.
 
 They show what a program of the user's own is likely to get. Once a change has been tuned on one of
-them, it belongs with the others, and a new program should take its place.
+them, it belongs in tuned_on.py, and a new program should take its place.
 """
 
 from ..formula import Formula, normal, uniform
 
 FORMULAS = {
-    "grayscale": Formula(
-        "brightness of {photo}",
-        "0.299 * photo[..., 0] + 0.587 * photo[..., 1] + 0.114 * photo[..., 2]",
-        {"photo": uniform(4000, 6000, 3)},
-    ),
-    "max-pool": Formula(
-        "2 x 2 max pooling of {x}",
+    # Networks.
+    "gated-unit": Formula(
+        "a gated unit and RMS norm of {gate}",
         """
-        n, c, h, w = x.shape
-        np.amax(x.reshape(n, c, h // 2, 2, w // 2, 2), axis=(3, 5))
+        y = gate / (1 + np.exp(-gate)) * up
+        y / np.sqrt((y**2).mean(axis=-1, keepdims=True) + 1e-6) * gain
         """,
-        {"x": normal(8, 32, 512, 512)},
-        torch_kernel="F.max_pool2d(x, 2)",
+        {"gate": normal(16384, 2048), "up": normal(16384, 2048), "gain": uniform(2048)},
+        torch_kernel="F.rms_norm(F.silu(gate) * up, gain.shape, gain, 1e-6)",
+    ),
+    "rotary": Formula(
+        "rotary embedding of {x}",
+        """
+        first, second, cos, sin = x[..., :32], x[..., 32:], np.cos(angles), np.sin(angles)
+        np.concatenate([first * cos - second * sin, first * sin + second * cos], axis=-1)
+        """,
+        {"x": normal(16, 32, 1024, 64), "angles": uniform(1024, 32, high=6)},
+    ),
+    "quantise": Formula(
+        "rows of {weights} rounded to int8",
+        """
+        scale = np.amax(np.abs(weights), axis=1, keepdims=True) / 127
+        np.round(weights / scale).astype(np.int8)
+        """,
+        {"weights": normal(16384, 4096)},
+        torch="torch.round(weights / (weights.abs().amax(1, keepdim=True) / 127)).to(torch.int8)",
+        tolerance=1e-3,  # rounding decides a few near halves
+    ),
+    "backward": Formula(
+        "gradients of a layer from {upstream}",
+        """
+        delta = upstream * (hidden > 0)
+        of_weights, of_bias = inputs.T @ delta, delta.sum(axis=0)
+        of_weights, of_bias
+        """,
+        {
+            "upstream": normal(32768, 512),
+            "hidden": normal(32768, 512),
+            "inputs": normal(32768, 128),
+        },
+    ),
+    "logit-loss": Formula(
+        "binary cross-entropy of {z}",
+        "(np.clip(z, 0, None) - z * y + np.log1p(np.exp(-np.abs(z)))).mean()",
+        {"z": normal(40_000_000, std=3), "y": uniform(40_000_000)},
+        torch_kernel="F.binary_cross_entropy_with_logits(z, y)",
+    ),
+    # Learning from tables.
+    "mixture": Formula(
+        "shares of 8 Gaussians in each of {x}",
+        """
+        density = weight / spread * np.exp(-((x[:, None] - centre) / spread)**2 / 2)
+        density / density.sum(axis=1, keepdims=True)
+        """,
+        {
+            "x": normal(4_000_000, dtype="float64"),
+            "centre": normal(8, dtype="float64"),
+            "spread": uniform(8, low=0.5, high=2, dtype="float64"),
+            "weight": uniform(8, dtype="float64"),
+        },
+    ),
+    "neighbours": Formula(
+        "distances to the 5 nearest of {known}",
+        """
+        squares = (asked**2).sum(axis=1)[:, None] - 2 * asked @ known.T + (known**2).sum(axis=1)
+        np.sqrt(np.sort(squares, axis=1)[:, :5])
+        """,
+        {"known": normal(20_000, 32), "asked": normal(1000, 32)},
+        torch="""
+        squares = (asked**2).sum(1)[:, None] - 2 * asked @ known.T + (known**2).sum(1)
+        torch.sqrt(squares.sort(1).values[:, :5])
+        """,
+        torch_kernel="torch.cdist(asked, known).topk(5, largest=False).values",
+    ),
+    "ridge": Formula(
+        "ridge regression on {X}",
+        "np.linalg.solve(X.T @ X + np.diag(penalties), X.T @ y)",
+        {
+            "X": normal(500_000, 50, dtype="float64"),
+            "y": normal(500_000, dtype="float64"),
+            "penalties": uniform(50, dtype="float64"),
+        },
+    ),
+    "tf-idf": Formula(
+        "TF-IDF of {counts}",
+        """
+        rarity = np.log(len(counts) / (1 + (counts > 0).sum(axis=0)))
+        counts / counts.sum(axis=1, keepdims=True) * rarity
+        """,
+        {"counts": uniform(10_000, 4000, high=3, dtype="int32")},
+        torch="""
+        rarity = torch.log(len(counts) / (1 + (counts > 0).sum(0).double()))
+        counts / counts.sum(1, keepdim=True).double() * rarity
+        """,
+    ),
+    "confusion": Formula(
+        "confusion matrix of {actual}",
+        "np.bincount(actual * 20 + guessed, minlength=400).reshape(20, 20)",
+        {name: uniform(20_000_000, high=20, dtype="int64") for name in ["actual", "guessed"]},
         tolerance=0,
     ),
-    "min-max": Formula(
-        "columns of {X} scaled from 0 to 1",
+    # Statistics.
+    "rank-correlation": Formula(
+        "rank correlation of {x}",
         """
-        low, high = np.amin(X, axis=0), np.amax(X, axis=0)
-        (X - low) / (high - low)
+        apart = np.argsort(np.argsort(x)) - np.argsort(np.argsort(y))
+        1 - 6 * (apart.astype(np.float64)**2).mean() / (len(x)**2 - 1)
         """,
-        {"X": normal(2_000_000, 30, dtype="float64")},
+        {name: normal(2_000_000, dtype="float64") for name in "xy"},
+        torch="""
+        apart = x.argsort().argsort() - y.argsort().argsort()
+        1 - 6 * (apart.double()**2).mean() / (len(x)**2 - 1)
+        """,
     ),
-    "cosine": Formula(
-        "cosine similarity of the paired rows of {a}",
-        "(a * b).sum(axis=1) / (np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1))",
-        {"a": normal(100_000, 384), "b": normal(100_000, 384)},
-        torch_kernel="F.cosine_similarity(a, b)",
+    "winsorise": Formula(
+        "{x} clipped to its 1st and 99th percentiles",
+        "np.clip(x, np.quantile(x, 0.01), np.quantile(x, 0.99))",
+        {"x": normal(10_000_000, dtype="float64")},
     ),
-    "huber": Formula(
-        "Huber loss of {predicted}",
+    "bootstrap": Formula(
+        "standard error of a mean, from the draws {draws}",
+        "x[draws % len(x)].mean(axis=1).std()",
+        {
+            "x": normal(10_000, dtype="float64"),
+            "draws": uniform(2000, 10_000, high=2**30, dtype="int64"),
+        },
+        torch="x[draws % len(x)].mean(1).std(correction=0)",
+    ),
+    "t-test": Formula(
+        "Welch's t of each row of {a}",
         """
-        error = np.abs(predicted - actual)
-        np.where(error <= 1, 0.5 * error**2, error - 0.5).mean()
+        noise = a.var(axis=1, ddof=1) / a.shape[1] + b.var(axis=1, ddof=1) / b.shape[1]
+        (a.mean(axis=1) - b.mean(axis=1)) / np.sqrt(noise)
         """,
-        {"predicted": normal(40_000_000), "actual": normal(40_000_000)},
-        torch_kernel="F.huber_loss(predicted, actual)",
+        {"a": normal(400_000, 50, dtype="float64"), "b": normal(400_000, 40, dtype="float64")},
+        torch="(a.mean(1) - b.mean(1)) / torch.sqrt(a.var(1) / a.shape[1] + b.var(1) / b.shape[1])",
     ),
-    "kl-divergence": Formula(
-        "KL divergence of the rows of {p}",
+    # Images.
+    "blend": Formula(
+        "blend of two photos of {front}",
+        "(alpha * front + (1 - alpha) * back).astype(np.uint8)",
+        {
+            "front": uniform(4000, 6000, 3, high=256, dtype="uint8"),
+            "back": uniform(4000, 6000, 3, high=256, dtype="uint8"),
+            "alpha": uniform(4000, 6000, 1),
+        },
+        torch="(alpha * front + (1 - alpha) * back).to(torch.uint8)",
+        tolerance=1e-2,  # rounding decides a few that are nearly whole
+    ),
+    "box-blur": Formula(
+        "box blur of {image} through its integral",
         """
-        P, Q = p / p.sum(axis=1, keepdims=True), q / q.sum(axis=1, keepdims=True)
-        (P * np.log(P / Q)).sum(axis=1)
+        sums = np.cumsum(np.cumsum(image, 0), 1)
+        (sums[15:, 15:] - sums[:-15, 15:] - sums[15:, :-15] + sums[:-15, :-15]) / 225
         """,
-        {name: uniform(200_000, 200, low=0.01) for name in "pq"},
+        {"image": uniform(4000, 5000, dtype="float64")},
     ),
-    "volatility": Formula(
-        "volatility of the columns of {prices}",
+    "low-pass": Formula(
+        "{image} filtered by its 2-D spectrum",
+        "np.fft.ifft2(np.fft.fft2(image) * response).real",
+        {"image": uniform(4096, 4096), "response": uniform(4096, 4096)},
+    ),
+    "psnr": Formula(
+        "PSNR of each frame of {original}",
+        "-10 * np.log10(((original - decoded)**2).mean(axis=(1, 2, 3)))",
+        {name: uniform(16, 720, 1280, 3) for name in ["original", "decoded"]},
+    ),
+    "enlarge": Formula(
+        "{image} enlarged twice, with gamma",
+        "np.repeat(np.repeat(image**2.2, 2, axis=0), 2, axis=1)",
+        {"image": uniform(3000, 4000)},
+        torch="(image**2.2).repeat_interleave(2, 0).repeat_interleave(2, 1)",
+        torch_kernel="F.interpolate((image**2.2)[None, None], scale_factor=2)[0, 0]",
+    ),
+    # Signals.
+    "zero-crossings": Formula(
+        "zero crossings in each row of {frames}",
+        "(np.diff(np.sign(frames), axis=1) != 0).sum(axis=1)",
+        {"frames": normal(150_000, 400)},
+        tolerance=0,
+    ),
+    "peaks": Formula(
+        "places of the high peaks of {x}",
         """
-        returns = np.diff(np.log(prices), axis=0)
-        returns.std(axis=0) * math.sqrt(252)
+        middle = x[1:-1]
+        np.where((middle > x[:-2]) & (middle > x[2:]) & (middle > 2))[0] + 1
         """,
-        {"prices": uniform(5000, 4000, low=90, high=110, dtype="float64")},
-        torch="torch.diff(torch.log(prices), dim=0).std(0, correction=0) * math.sqrt(252)",
+        {"x": normal(50_000_000)},
+        tolerance=0,
     ),
-    "option-paths": Formula(
-        "an Asian option's price from {shocks}",
+    "rolling-range": Formula(
+        "ranges of each 20 successive {x}",
         """
-        paths = 100 * np.exp(np.cumsum(0.0001 + 0.01 * shocks, axis=1))
-        np.clip(paths.mean(axis=1) - 100, 0, None).mean()
+        windows = np.lib.stride_tricks.sliding_window_view(x, 20)
+        windows.max(axis=1) - windows.min(axis=1)
         """,
-        {"shocks": normal(200_000, 252)},
+        {"x": normal(10_000_000)},
+        torch="x.unfold(0, 20, 1).amax(1) - x.unfold(0, 20, 1).amin(1)",
     ),
-    "kernel-density": Formula(
-        "kernel density of {samples} at {grid}",
+    "integral": Formula(
+        "trapezoid rule for a damped wave at {t}",
         """
-        z = (grid[:, None] - samples[None, :]) / 0.1
-        np.exp(-0.5 * z**2).mean(axis=1) / (0.1 * math.sqrt(2 * math.pi))
+        y = np.exp(-t / 5) * np.sin(3 * t)**2
+        ((y[1:] + y[:-1]) / 2 * np.abs(np.diff(t))).sum()
         """,
-        {"samples": normal(100_000), "grid": uniform(1000, low=-3, high=3)},
+        {"t": uniform(20_000_000, high=10, dtype="float64")},
     ),
-    "overlaps": Formula(
-        "intersection over union of all pairs of {corner}",
+    # Money.
+    "value-at-risk": Formula(
+        "value at risk from the scenarios {returns}",
         """
-        end = corner + size
-        low = np.maximum(corner[:, None], corner[None])
-        high = np.minimum(end[:, None], end[None])
-        common, area = np.clip(high - low, 0, None).prod(axis=2), size.prod(axis=1)
-        common / (area[:, None] + area[None] - common)
+        losses = -(returns @ holdings)
+        losses[losses > np.quantile(losses, 0.99)].mean()
         """,
-        {"corner": uniform(6000, 2, high=100), "size": uniform(6000, 2, low=5, high=30)},
+        {
+            "returns": normal(500_000, 80, std=0.02, dtype="float64"),
+            "holdings": uniform(80, dtype="float64"),
+        },
     ),
-    "diffusion": Formula(
-        "a step of diffusion on {u}",
+    "present-value": Formula(
+        "present values of the payments {cash}",
+        "(cash / (1 + rate[:, None])**years).sum(axis=1)",
+        {
+            "cash": uniform(500_000, 40, high=1000, dtype="float64"),
+            "rate": uniform(500_000, high=0.1, dtype="float64"),
+            "years": uniform(40, high=30, dtype="float64"),
+        },
+    ),
+    "tax": Formula(
+        "tax on {income} in 7 bands",
         """
-        around = u[2:, 1:-1, 1:-1] + u[:-2, 1:-1, 1:-1] + u[1:-1, 2:, 1:-1] + u[1:-1, :-2, 1:-1]
-        0.4 * u[1:-1, 1:-1, 1:-1] + 0.1 * (around + u[1:-1, 1:-1, 2:] + u[1:-1, 1:-1, :-2])
+        limits = np.cumsum(widths, 0)
+        band = np.searchsorted(limits, income)
+        income * rates[band]
         """,
-        {"u": uniform(320, 320, 320, dtype="float64")},
+        {
+            "income": uniform(20_000_000, high=200_000, dtype="float64"),
+            "widths": uniform(6, low=10_000, high=50_000, dtype="float64"),
+            "rates": uniform(7, high=0.5, dtype="float64"),
+        },
     ),
-    "embedding-bag": Formula(
-        "means of the rows of {table} that the hashes {ids} pick",
-        "table[ids % len(table)].mean(axis=1)",
-        {"table": normal(50_000, 128), "ids": uniform(20_000, 20, high=2**30, dtype="int64")},
-        torch_kernel="F.embedding_bag(ids % len(table), table)",
-    ),
-    "power-spectrum": Formula(
-        "mean power spectrum of the rows of {frames}",
+    # Physics and geometry.
+    "lennard-jones": Formula(
+        "Lennard-Jones energy of {atoms} in a periodic box",
         """
-        spectra = np.fft.rfft(frames * window)
-        (np.abs(spectra)**2).mean(axis=0)
+        apart = atoms[:, None] - atoms[None]
+        apart = apart - 20 * np.round(apart / 20)
+        sixth = 1 / ((apart**2).sum(axis=-1) + 0.5)**3
+        (2 * (sixth**2 - sixth)).sum()
         """,
-        {"frames": normal(32768, 1024), "window": uniform(1024)},
+        {"atoms": uniform(4000, 3, high=20, dtype="float64")},
     ),
-    "mahalanobis": Formula(
-        "Mahalanobis distances of {X}",
+    "ising": Formula(
+        "a sweep of the Ising model on {up}",
         """
-        centred = X - X.mean(axis=0)
-        precision = np.linalg.inv(centred.T @ centred / len(X))
-        np.sqrt((centred @ precision * centred).sum(axis=1))
+        spin = 2 * up - 1
+        field = sum(np.roll(spin, shift, axis) for shift in (-1, 1) for axis in (0, 1))
+        np.where(spin * field * 0.5 < -np.log(chance), -spin, spin)
         """,
-        {"X": normal(500_000, 32, dtype="float64")},
+        {"up": uniform(6000, 6000, high=2, dtype="int8"), "chance": uniform(6000, 6000, low=0.001)},
+        tolerance=1e-2,  # rounding decides a few near ties
     ),
-    "gini": Formula(
-        "Gini coefficient of {incomes}",
+    "lorenz": Formula(
+        "10 steps of the Lorenz system from each of {x}",
         """
-        shares = np.cumsum(np.sort(incomes), 0) / incomes.sum()
-        1 - 2 * shares.mean()
+        for _ in range(10):
+            dx, dy, dz = 10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z
+            x, y, z = x + 0.01 * dx, y + 0.01 * dy, z + 0.01 * dz
+        x * x + y * y + z * z
         """,
-        {"incomes": uniform(10_000_000, dtype="float64")},
-        torch="1 - 2 * (torch.cumsum(incomes.sort().values, 0) / incomes.sum()).mean()",
+        {name: normal(10_000_000, dtype="float64") for name in "xyz"},
     ),
-    "f1-score": Formula(
-        "F1 score of {score}",
+    "rays": Formula(
+        "first of 16 spheres hit by the rays {direction}",
         """
-        predicted, actual = score > 0.5, label == 1
-        2 * (predicted & actual).sum() / (predicted.sum() + actual.sum())
+        along = direction / np.linalg.norm(direction, axis=1, keepdims=True) @ centre.T
+        inside = along**2 - (centre**2).sum(axis=1) + 1
+        depth = along - np.sqrt(np.abs(inside))
+        np.amin(np.where(inside > 0, depth, 100), axis=1)
         """,
-        {"score": uniform(50_000_000), "label": uniform(50_000_000, high=2, dtype="int32")},
+        {
+            "direction": normal(2_000_000, 3, dtype="float64"),
+            "centre": normal(16, 3, std=3, dtype="float64"),
+        },
+    ),
+    # Graphs and sequences.
+    "page-rank": Formula(
+        "a step of PageRank along the links {source}",
+        """
+        n = len(rank)
+        start, end = source % n, target % n
+        share = rank / (np.bincount(start, minlength=n) + 1)
+        0.15 / n + 0.85 * np.bincount(end, weights=share[start], minlength=n)
+        """,
+        {
+            "source": uniform(10_000_000, high=2**30, dtype="int64"),
+            "target": uniform(10_000_000, high=2**30, dtype="int64"),
+            "rank": uniform(1_000_000, dtype="float64"),
+        },
+    ),
+    "mismatches": Formula(
+        "mismatches between all rows of {reads}",
+        "(reads[:, None] != reads[None]).sum(axis=2)",
+        {"reads": uniform(2000, 100, high=4, dtype="uint8")},
+        tolerance=0,
     ),
 }

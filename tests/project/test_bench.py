@@ -46,6 +46,12 @@ def test_a_wrong_result_is_refused(actual, tolerance):
         check(np.array(actual), np.array([1.0, 2.0]), tolerance)
 
 
+def test_the_error_of_small_integers_does_not_wrap():
+    assert check(np.uint8([150, 199]), np.uint8([150, 200]), 0.01) == pytest.approx(1 / 250)
+    with pytest.raises(ValueError, match="wrong result"):
+        check(np.uint8([150, 184]), np.uint8([150, 200]), 0.01)
+
+
 @pytest.mark.parametrize(
     ("unit", "figure", "peer_figure", "as_cost", "text"),
     [
@@ -87,10 +93,14 @@ def test_a_peer_that_fails_or_is_wrong_is_named_and_not_timed():
 
 
 def test_programs_are_summarised_only_if_all_were_measured():
-    advantages = [0.5, 8] + [2] * (len(everyday.MEASUREMENTS) - 2)
-    rows = [Row("", "", "ms", 1, "peer", each, compute_only=True) for each in advantages]
+    advantages = [0.5] + [2] * (len(everyday.MEASUREMENTS) - 2) + [8]
+    rows = [
+        Row(f"everyday/{name}", "", "ms", 1, "peer", each, compute_only=True)
+        for name, each in zip(everyday.MEASUREMENTS, advantages, strict=True)
+    ]
     summary = {row.name: row.figure for row in everyday.summary(rows)}
-    assert summary == pytest.approx({"mean": 2, "median": 2, "minimum": 0.5})
+    assert [summary[name] for name in ["mean", "median", "minimum"]] == pytest.approx([2, 2, 0.5])
+    assert summary["minimum/held-out"] == 2 < summary["mean/held-out"]
     assert not list(everyday.summary(rows[1:]))
 
 
