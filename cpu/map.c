@@ -64,8 +64,12 @@ static const void *read_input(struct interpreter *interpreter, int index, int64_
     struct cursor *cursor = &interpreter->inputs[index];
     const char *data = interpreter->buffers->inputs[index];
     char *block = block_of(interpreter, index);
-    if (input->is_positions) {
-        cursor_list_offsets(cursor, (int64_t *)block, count);
+    if (input->kind != INPUT_ELEMENTS) {
+        int64_t *offsets = (int64_t *)block;
+        cursor_list_offsets(cursor, offsets, count);
+        const int64_t size = (int64_t)dtype_size(input->dtype);
+        for (int64_t i = 0; input->kind == INPUT_ADDRESSES && i < count; i++)
+            offsets[i] = (intptr_t)(data + offsets[i] * size);
         return block;
     }
     return input->is_boxed
@@ -117,7 +121,7 @@ static void start_cursors(struct interpreter *interpreter, int64_t first) {
         const struct map_input *input = &map->inputs[i];
         cursor_start(&interpreter->inputs[i], &map->shape, input->strides, input->dtype, first);
         interpreter->inputs[i].offset +=
-            input_origin(map, i) + (input->is_positions ? input->offset : 0);
+            input_origin(map, i) + (input->kind == INPUT_POSITIONS ? input->offset : 0);
     }
     for (int i = 0; i < map->box_count; i++)
         cursor_start(&interpreter->boxes[i], &map->shape, no_strides, DTYPE_BOOL, first);

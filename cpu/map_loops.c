@@ -39,13 +39,19 @@ COMPLEX_FUNCTIONS(COMPLEX_LOOPS)
     FLAT_LOOP(convert_##from##_##to, CAST(from, to, true))
 EACH_PAIR(CAST_LOOPS)
 
+/* A block of addresses holds them as int64. */
+#define LOOK_UP_LOOP(TYPE, type, ...) \
+    LOOP(look_up_##type##_loop, ((type##_stored *)(intptr_t)OPERAND(0, int64))[OPERAND(1, int64)])
+EACH_ALL(LOOK_UP_LOOP, 0) /* NOLINT(performance-no-int-to-ptr) */
+
 #define FUNCTION_ENTRY(TYPE, type, CONSTANT, function) \
     [FUNCTION_##CONSTANT][DTYPE_##TYPE] = function##_##type##_loop,
 #define REAL_ENTRIES(CONSTANT, name, operands, types, ...) EACH_##types(FUNCTION_ENTRY, CONSTANT, name)
 #define COMPLEX_ENTRIES(CONSTANT, name, ...) EACH_COMPLEX(FUNCTION_ENTRY, CONSTANT, name)
-static map_loop *const function_loops[FUNCTION_CAST][DTYPE_END] = {
+static map_loop *const function_loops[][DTYPE_END] = {
     FUNCTIONS(REAL_ENTRIES)
     COMPLEX_FUNCTIONS(COMPLEX_ENTRIES)
+    EACH_ALL(FUNCTION_ENTRY, LOOK_UP, look_up)
 };
 // clang-format on
 

@@ -108,7 +108,7 @@ embedded = custom_target(output: 'embedded.c', capture: true,
     '../ops/scalar/reduction_terms.h', '../ops/scalar/reduction.h',
     'common/divisor.h', 'common/packet.cuh', 'common/warp.cuh', 'map/arguments.h',
     'map/skeleton.cuh', 'reduce/pass.h', 'reduce/accumulator.cuh', 'reduce/kernels.cuh',
-    'jit/quick.cuh', 'jit/operands.cuh', 'jit/map.cuh', 'jit/loader.cuh',
+    'scan/team.cuh', 'jit/quick.cuh', 'jit/operands.cuh', 'jit/map.cuh', 'jit/loader.cuh',
     'compound/arguments.h', 'compound/tile.cuh', 'compound/held.cuh', 'compound/streamed.cuh'],
   command: [find_program('../scripts/embed.sh'), 'cuda/jit/embedded.h', '@INPUT@'])
 

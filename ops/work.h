@@ -47,8 +47,17 @@ struct map_step {
 };
 
 static inline enum dtype step_argument_dtype(const struct map_step *step, int position) {
+    if (step->function == FUNCTION_LOOK_UP && position == 1)
+        return DTYPE_INT64;
     return step->function == FUNCTION_WHERE && position == 0 ? DTYPE_BOOL : step->operand_dtype;
 }
+
+/* What an input gives the steps at each position. */
+enum input_kind {
+    INPUT_ELEMENTS,
+    INPUT_POSITIONS, /* it has no memory, and gives each element's offset, as int64 or uint64 */
+    INPUT_ADDRESSES  /* where each element is, for FUNCTION_LOOK_UP to count on from */
+};
 
 struct map_input {
     enum dtype dtype;
@@ -64,9 +73,7 @@ struct map_input {
     int array;
     int64_t offset;
 
-    /* An input of positions has no memory. Each element is the offset at which it would be, as an
-     * int64 or a uint64. */
-    bool is_positions;
+    enum input_kind kind;
 };
 
 /* A block of a map's positions. Boxes let one map compute an array that is made of pieces, such as
@@ -93,6 +100,10 @@ struct map {
     /* Advice to go through `tile_axis` and the last axis in tiles, since an input is transposed. */
     bool is_tiled;
     int tile_axis;
+
+    /* Advice to generate a kernel even for a single step. One that is compiled ahead is slower at
+     * broadcasting, since it must suit every layout. */
+    bool deserves_own_kernel;
 };
 
 /* A map with room of its own for as much as it can have. */
@@ -124,7 +135,7 @@ static inline enum dtype map_result_dtype(const struct map *map) {
 /* Whether the map only reads its inputs by their strides, and writes a dense result. */
 static inline bool map_is_plain(const struct map *map) {
     for (int index = 0; index < map->input_count; index++)
-        if (map->inputs[index].is_positions)
+        if (map->inputs[index].kind == INPUT_POSITIONS)
             return false;
     return map->box_count == 0 && !map->writes_view && !map->is_tiled;
 }
@@ -132,7 +143,7 @@ static inline bool map_is_plain(const struct map *map) {
 /* Whether an input's elements are adjacent along `axis`, and not along the last one. */
 static inline bool input_is_transposed(const struct map *map, int index, int axis) {
     const struct map_input *input = &map->inputs[index];
-    return !input->is_positions && llabs(input->strides[axis]) == 1 &&
+    return input->kind == INPUT_ELEMENTS && llabs(input->strides[axis]) == 1 &&
            llabs(input->strides[map->shape.rank - 1]) > 1;
 }
 
@@ -183,6 +194,9 @@ struct reduce {
     double divisor; /* var and std: length - ddof, or 0 if that is less */
     /* If set, the elements are this map's results in row-major order, and the inputs are its. */
     const struct map *source;
+    /* A GPU divides it up as it would 64-bit elements, to share a kernel with such a reduction.
+     * Only for one whose result does not depend on the order. */
+    bool is_divided_as_wide;
 };
 
 struct scan {
@@ -252,7 +266,8 @@ struct matmul {
 };
 
 /* Picks along `length` of input 0 by the int64 indices of input 1, and writes (outer, count,
- * inner). Negative indices count from the end. One out of range is FAULT_INDEX and gives 0. */
+ * inner). Negative indices count from the end. One out of range is FAULT_INDEX and gives 0. Its
+ * numbers are `length` and `inner` again, which a map needs if it does the gather's work. */
 struct gather {
     enum dtype dtype;
     struct extent extent;
@@ -396,7 +411,8 @@ static inline bool map_has_complex(const struct map *map) {
 }
 
 static inline bool map_is_compiled_on_use(const struct map *map) {
-    if (map->step_count > 1 || !map_is_plain(map) || map_has_complex(map))
+    if (map->step_count > 1 || map->deserves_own_kernel || !map_is_plain(map) ||
+        map_has_complex(map))
         return true;
     const enum function_compiled compiled = function_lookup(map->steps[0].function)->compiled;
     return compiled == COMPILED_ON_USE ||

@@ -14,24 +14,26 @@ enum {
 
 /* How a thread reaches its elements of one operand's row. */
 enum walk {
-    WALK_REPEATED, /* the row has one element */
-    WALK_PACKED,   /* by aligned runs, with one load or store for each */
-    WALK_ADJACENT, /* one at a time, with a step of 1 */
-    WALK_STRIDED,  /* one at a time, with any step */
-    WALK_STAGED    /* an output's: its warp stores whole rows together, through shared memory */
+    WALK_REPEATED,       /* the row has one element */
+    WALK_PACKED,         /* by aligned runs, with one load or store for each */
+    WALK_ADJACENT,       /* one at a time, with a step of 1 */
+    WALK_STRIDED,        /* one at a time, with any step */
+    WALK_PACKED_PIECES,  /* as WALK_PACKED, with a jump after each piece of the row */
+    WALK_STRIDED_PIECES, /* as WALK_STRIDED, with such a jump */
+    WALK_STAGED /* an output's: its warp stores whole rows together, through shared memory */
 };
 
 struct row_operand {
     void *data;
     long long strides[3]; /* between sheets, lines and rows */
-    long long step;
+    long long step, jump;
 };
 
 /* The rows lie in sheets of `height` lines of `width` places. A team of threads may work on the
  * same place in several successive lines, which make a band. */
 struct row_space {
     long long height, width, bands;
-    struct divisor by_width, by_bands;
+    struct divisor by_width, by_bands, by_piece_length;
     long long teams; /* that have rows: one for each place of each band */
     int length;      /* of a held row */
 };

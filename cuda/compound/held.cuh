@@ -7,6 +7,7 @@
 #pragma once
 
 #include "cuda/compound/tile.cuh"
+#include "cuda/scan/team.cuh"
 
 /* A thread has `Count` elements of each of `Rows` rows, in runs of `Run`. If `Ragged`, its last run
  * may lie past the row's end, and the last block may have teams to spare. These work on other
@@ -50,20 +51,33 @@ struct held_rows {
         return index < last_run || has_last_run;
     }
 
+    /* Where a thread's element is, or its row's first if it does not exist. Written as the thread's
+     * own first element plus a constant, it costs next to nothing. */
+    template <walk Walk, typename T>
+    __device__ __forceinline__ T *address_in(T *row, const row_operand &operand, int index) const {
+        if constexpr (Walk == WALK_REPEATED)
+            return row;
+        if constexpr (has_jumps<Walk>)
+            return row + offset_in_pieces<Walk>(space, operand, exists(index) ? column(index) : 0);
+        T *own = row + rank * Run * step_of<Walk>(operand);
+        const int distance = index / Run * Team * Run + index % Run;
+        return exists(index) ? own + distance * step_of<Walk>(operand) : row;
+    }
+
     template <typename T, walk Walk, bool DiffersByLine>
     __device__ __forceinline__ auto load(const row_operand &input) const {
         tile<T, DiffersByLine ? Rows : 1, Walk == WALK_REPEATED ? 1 : Count> loaded;
-        const T *first = position.template in<const T>(input);
+        const auto first = position.template in<typename input_of<T>::element>(input);
 #pragma unroll
         for (int row = 0; row < loaded.rows; row++) {
-            const T *start = first + row * line_stride(input);
+            const auto start = first + row * line_stride(input);
 #pragma unroll
-            for (int i = 0; i < loaded.count; i += Walk == WALK_PACKED ? Run : 1) {
-                const int at = Walk != WALK_REPEATED && exists(i) ? column(i) : 0;
-                if constexpr (Walk == WALK_PACKED)
-                    read_run(start + at, &loaded.elements[row][i]);
+            for (int i = 0; i < loaded.count; i += is_packed<Walk> ? Run : 1) {
+                const auto address = address_in<Walk>(start, input, i);
+                if constexpr (is_packed<Walk>)
+                    read_run(address, &loaded.elements[row][i]);
                 else
-                    loaded.elements[row][i] = load_element(start + at * step_of<Walk>(input));
+                    loaded.elements[row][i] = input_of<T>::at(address);
             }
         }
         return loaded;
@@ -77,18 +91,18 @@ struct held_rows {
         const held_rows &holder;
         const row_operand &input;
 
-        __device__ __forceinline__ const T *address(int index) const {
-            const int column = index < Count && holder.exists(index) ? holder.column(index) : 0;
-            return static_cast<const T *>(input.data) + column * step_of<Walk>(input);
+        __device__ __forceinline__ auto address(int index) const {
+            const auto row = static_cast<typename input_of<T>::element *>(input.data);
+            return holder.template address_in<Walk>(row, input, index < Count ? index : 0);
         }
 
         __device__ __forceinline__ T at(int, int index) const {
-            return load_element(address(index));
+            return input_of<T>::at(address(index));
         }
 
         __device__ __forceinline__ element_run<T> piece(int, int first) const {
             element_run<T> run;
-            if constexpr (Walk == WALK_PACKED) {
+            if constexpr (is_packed<Walk>) {
                 read_run(address(first), run.elements);
             } else {
 #pragma unroll
@@ -113,7 +127,7 @@ struct held_rows {
             if constexpr (Walk == WALK_STAGED)
                 store_staged(static_cast<T *>(output.data), results, row);
             else if (has_rows)
-                store_row<Walk>(start, step_of<Walk>(output), results, row);
+                store_row<Walk>(start, output, results, row);
         }
     }
 
@@ -138,10 +152,34 @@ struct held_rows {
         return results;
     }
 
+    /* An inclusive scan of each row. The whole block must call it. */
+    template <typename State, typename Bits, typename Result, typename ResultBits, typename Tile>
+    __device__ __forceinline__ auto scan(const reduce_pass &pass, const Tile &elements) const {
+        static_assert(Run == RUN_LENGTH);
+        tile<Result, Tile::rows, Count> results;
+#pragma unroll
+        for (int row = 0; row < Tile::rows; row++) {
+            team_scan<State> team_of_row = {pass.spec, Team, false};
+#pragma unroll
+            for (int first = 0; first < Count; first += Run) {
+                Bits run[Run];
+                ResultBits scanned[Run];
+#pragma unroll
+                for (int i = 0; i < Run; i++)
+                    run[i] = reinterpreted<Bits>(elements.at(row, first + i));
+                team_of_row.next(run, scanned);
+#pragma unroll
+                for (int i = 0; i < Run; i++)
+                    results.elements[row][first + i] = reinterpreted<Result>(scanned[i]);
+            }
+        }
+        return results;
+    }
+
   private:
     template <walk Walk, typename T, typename Tile>
-    __device__ __forceinline__ void store_row(T *start, long long step, const Tile &results,
-                                              int row) const {
+    __device__ __forceinline__ void store_row(T *start, const row_operand &output,
+                                              const Tile &results, int row) const {
         if constexpr (Walk == WALK_REPEATED) {
             if (rank == 0)
                 *start = results.at(row, 0);
@@ -151,9 +189,9 @@ struct held_rows {
                 if (!exists(i))
                     continue;
                 if constexpr (Walk == WALK_PACKED)
-                    write_run(start + column(i), results, row, i);
+                    write_run(address_in<Walk>(start, output, i), results, row, i);
                 else
-                    start[column(i) * step] = results.at(row, i);
+                    *address_in<Walk>(start, output, i) = results.at(row, i);
             }
         }
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cuda/reduce/plan.h"
+#include "ops/scalar/reduction_method.h"
 
 static_assert((int)KERNEL_MAX_INPUTS == COMPOUND_MAX_INPUTS &&
                   (int)KERNEL_MAX_OUTPUTS == COMPOUND_MAX_OUTPUTS &&
@@ -41,11 +42,12 @@ static void add_operand(struct arranger *arranger, struct row_operand *to,
                         const struct compound_operand *from, const void *data) {
     *to = (struct row_operand){(void *)data,
                                {from->strides[SHEETS], from->strides[LINES], from->strides[PLACES]},
-                               from->step};
+                               from->step,
+                               from->jump};
     arranger->operands[arranger->operand_count++] = to;
 }
 
-/* Plans each reduction's first pass, and returns the size of their workspace. */
+/* Plans the first pass of each reduction and scan, and returns the size of their workspace. */
 static size_t plan_passes(struct compound_layout *layout, const struct compound *compound,
                           const struct buffers *buffers) {
     size_t used = 0;
@@ -57,8 +59,14 @@ static size_t plan_passes(struct compound_layout *layout, const struct compound 
             buffers && part->output != NOT_AN_OUTPUT ? buffers->outputs[part->output] : NULL;
         void *workspace = workspace_take(buffers ? buffers->workspace : NULL, &used,
                                          cuda_reduce_workspace(NULL, &part->reduce));
-        layout->arguments.passes[layout->pass_count++] = reduce_first_pass(
-            &part->reduce, &(struct buffers){.outputs = &results, .workspace = workspace});
+        struct reduce_pass *pass = &layout->arguments.passes[layout->pass_count++];
+        *pass = reduce_first_pass(&part->reduce,
+                                  &(struct buffers){.outputs = &results, .workspace = workspace});
+        layout->count = reduce_batch(&part->reduce);
+        if (part_is_scan(part)) {
+            const struct scan scan = part_as_scan(part);
+            pass->spec = method_of_scan(&scan).spec;
+        }
     }
     return used;
 }
@@ -93,33 +101,42 @@ static void form_teams(struct arranger *arranger) {
     const bool has_runs = has_reductions ? pass->runs : arranger->length == RUN_LENGTH;
     layout->run = has_runs ? RUN_LENGTH : 1;
     layout->team = layout->is_held && !layout->is_serial ? 1 << pass->team_shift : 1;
-    layout->count =
-        layout->is_held
-            ? layout->run * (int)divide_up(arranger->length, (int64_t)layout->team * layout->run)
-            : ELEMENTS_PER_BATCH(pass->spec.size);
+    if (layout->is_held)
+        layout->count =
+            layout->run * (int)divide_up(arranger->length, (int64_t)layout->team * layout->run);
 }
 
-static enum walk walk_of(const struct row_operand *operand, enum dtype dtype, int run) {
-    if (operand->step != 1)
-        return operand->step == 0 ? WALK_REPEATED : WALK_STRIDED;
+static bool has_aligned_runs(const struct row_operand *operand, enum dtype dtype) {
     const size_t size = dtype_size(dtype);
-    uint64_t offsets = (uintptr_t)operand->data;
+    uint64_t offsets = (uintptr_t)operand->data | (uint64_t)operand->jump * size;
     for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
         offsets |= (uint64_t)operand->strides[axis] * size;
-    const bool is_aligned = offsets % MIN(RUN_LENGTH * size, MAP_PACKET_BYTES) == 0;
-    return run == RUN_LENGTH && is_aligned ? WALK_PACKED : WALK_ADJACENT;
+    return operand->step == 1 && offsets % MIN(RUN_LENGTH * size, MAP_PACKET_BYTES) == 0;
+}
+
+static enum walk walk_of(const struct arranger *arranger, const struct row_operand *operand,
+                         const struct compound_operand *array) {
+    const bool packs = arranger->layout->run == RUN_LENGTH && array->kind == INPUT_ELEMENTS &&
+                       has_aligned_runs(operand, array->dtype);
+    if (operand->jump != 0)
+        return packs && arranger->compound->piece_length % RUN_LENGTH == 0 ? WALK_PACKED_PIECES
+                                                                           : WALK_STRIDED_PIECES;
+    if (operand->step != 1)
+        return operand->step == 0 ? WALK_REPEATED : WALK_STRIDED;
+    return packs ? WALK_PACKED : WALK_ADJACENT;
 }
 
 /* Returns whether any output is staged. */
-static bool choose_walks(struct compound_layout *layout, const struct compound *compound) {
+static bool choose_walks(const struct arranger *arranger) {
+    struct compound_layout *layout = arranger->layout;
+    const struct compound *compound = arranger->compound;
     for (int index = 0; index < compound->input_count; index++)
         layout->input_walks[index] =
-            walk_of(&layout->arguments.inputs[index], compound->inputs[index].dtype, layout->run);
+            walk_of(arranger, &layout->arguments.inputs[index], &compound->inputs[index]);
     bool stages = false;
     for (int index = 0; index < compound->output_count; index++) {
         enum walk *walk = &layout->output_walks[index];
-        *walk =
-            walk_of(&layout->arguments.outputs[index], compound->outputs[index].dtype, layout->run);
+        *walk = walk_of(arranger, &layout->arguments.outputs[index], &compound->outputs[index]);
         if (*walk == WALK_ADJACENT && layout->is_held && layout->team < LEAST_UNSTAGED_TEAM) {
             *walk = WALK_STAGED;
             stages = true;
@@ -128,14 +145,19 @@ static bool choose_walks(struct compound_layout *layout, const struct compound *
     return stages;
 }
 
-/* Whether some input is the same in every line, and yet not in every row. */
-static bool lines_share_an_input(const struct arranger *arranger) {
+/* Whether some input is the same in every line, and yet not in every row, and none has elements of
+ * its own for each row. */
+static bool lines_share_their_inputs(const struct arranger *arranger) {
+    bool shares = false;
     for (int index = 0; index < arranger->compound->input_count; index++) {
         const struct row_operand *input = arranger->operands[index];
-        if (input->step && input->strides[PLACES] && !input->strides[LINES])
-            return true;
+        if (!input->step || !input->strides[PLACES])
+            continue;
+        if (input->strides[LINES])
+            return false;
+        shares = true;
     }
-    return false;
+    return shares;
 }
 
 /* How many of one array's elements a thread should have, over all its rows. */
@@ -143,7 +165,8 @@ static int elements_wanted(const struct arranger *arranger) {
     const struct compound_layout *layout = arranger->layout;
     if (layout->pass_count == 0)
         return MAPPED_ELEMENTS / MAX(arranger->compound->input_count, 2);
-    if (layout->team <= WARP_TEAM && arranger->rows[LINES] > 1 && lines_share_an_input(arranger))
+    if (layout->team <= WARP_TEAM && arranger->rows[LINES] > 1 &&
+        lines_share_their_inputs(arranger))
         return BROADCAST_ELEMENTS;
     return layout->is_serial ? SERIAL_ELEMENTS : 0;
 }
@@ -184,6 +207,7 @@ static void describe_rows(const struct arranger *arranger) {
                                 .bands = bands,
                                 .by_width = divisor_of(rows[PLACES]),
                                 .by_bands = divisor_of(bands),
+                                .by_piece_length = divisor_of(arranger->compound->piece_length),
                                 .teams = rows[SHEETS] * bands * rows[PLACES],
                                 .length = layout->is_held ? (int)arranger->length : 0};
     const struct reduce_pass *pass = layout->arguments.passes;
@@ -211,6 +235,6 @@ void compound_lay_out(struct compound_layout *layout, const struct compound *com
         memcpy(&arguments->constants[index], &buffers->numbers[index], sizeof(union element));
     plan_passes(layout, compound, buffers);
     form_teams(&arranger);
-    layout->band_height = choose_band_height(&arranger, choose_walks(layout, compound));
+    layout->band_height = choose_band_height(&arranger, choose_walks(&arranger));
     describe_rows(&arranger);
 }

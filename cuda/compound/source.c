@@ -10,15 +10,24 @@
  *     const auto part3 = each([&](auto... e) { return formula3(..., e...); }, part1, part2);
  *     rows.store<WALK_PACKED>(arguments.outputs[0], part3); */
 #include "cuda/jit/source.h"
-#include <stdlib.h>
 
 #include "cuda/compound/layout.h"
 #include "cuda/jit/formula.h"
 #include "ops/scalar/reduction_method.h"
 
+/* A streamed row's inputs that are loaded before anything is computed, so that the thread waits for
+ * memory only once in each batch. More would take too many registers. */
+enum {
+    LOADED_TOGETHER = 3
+};
+
 static const char *const walk_names[] = {
-    [WALK_REPEATED] = "WALK_REPEATED", [WALK_PACKED] = "WALK_PACKED",
-    [WALK_ADJACENT] = "WALK_ADJACENT", [WALK_STRIDED] = "WALK_STRIDED",
+    [WALK_REPEATED] = "WALK_REPEATED",
+    [WALK_PACKED] = "WALK_PACKED",
+    [WALK_ADJACENT] = "WALK_ADJACENT",
+    [WALK_STRIDED] = "WALK_STRIDED",
+    [WALK_PACKED_PIECES] = "WALK_PACKED_PIECES",
+    [WALK_STRIDED_PIECES] = "WALK_STRIDED_PIECES",
     [WALK_STAGED] = "WALK_STAGED",
 };
 
@@ -26,8 +35,8 @@ struct generator {
     FILE *source;
     const struct compound *compound;
     struct compound_layout layout;
-    int loaded_count, added_count, finished_count; /* inputs and reductions, so far */
-    int reductions[COMPOUND_MAX_REDUCTIONS];       /* which part each is */
+    int loaded_count, added_count, finished_count; /* inputs and passes, so far */
+    int reductions[COMPOUND_MAX_REDUCTIONS];       /* which part each pass is */
 };
 
 static void write_formulas(const struct generator *generator) {
@@ -58,15 +67,16 @@ static void write_passes(const struct generator *generator) {
 static void write_load(const struct generator *generator, int index) {
     const struct compound_layout *layout = &generator->layout;
     const long long *strides = layout->arguments.inputs[index].strides;
-    const char *type = formula_type_name(generator->compound->inputs[index].dtype);
+    const struct compound_operand *input = &generator->compound->inputs[index];
+    const struct type_text type = formula_input_type(input->dtype, input->kind);
     const enum walk walk = layout->input_walks[index];
     const bool is_shared_row = walk != WALK_REPEATED && !strides[0] && !strides[1] && !strides[2] &&
                                layout->arguments.rows.teams > 1;
     fprintf(generator->source, "const auto input%d = ", index);
     if (is_shared_row && layout->is_held && !layout->is_serial)
-        fprintf(generator->source, "rows.view<%s_stored, %s>", type, walk_names[walk]);
+        fprintf(generator->source, "rows.view<%s, %s>", type.text, walk_names[walk]);
     else
-        fprintf(generator->source, "rows.load<%s_stored, %s, %d>", type, walk_names[walk],
+        fprintf(generator->source, "rows.load<%s, %s, %d>", type.text, walk_names[walk],
                 layout->band_height > 1 && strides[layout->axis_count == 1 ? 2 : 1] != 0);
     fprintf(generator->source, "(arguments.inputs[%d]);\n", index);
 }
@@ -83,7 +93,10 @@ static void write_finishes(struct generator *generator, int last_part) {
     while (generator->finished_count < generator->added_count &&
            generator->reductions[generator->finished_count] <= last_part) {
         const int pass = generator->finished_count++, index = generator->reductions[pass];
-        const enum dtype dtype = part_dtype(&generator->compound->parts[index]);
+        const struct compound_part *part = &generator->compound->parts[index];
+        if (part_is_scan(part))
+            continue;
+        const enum dtype dtype = part_dtype(part);
         fprintf(generator->source,
                 "const auto part%d = rows.finish<%s_stored, uint%zu_stored>(pass%d, state%d);\n",
                 index, formula_type_name(dtype), 8 * dtype_size(dtype), pass, pass);
@@ -102,7 +115,8 @@ static void prepare_sources(struct generator *generator, const struct compound_p
     }
     for (int position = 0; position < part_source_count(part); position++) {
         const struct map_argument source = part->sources[position];
-        if (source.source == FROM_STEP && !generator->compound->parts[source.index].map)
+        if (source.source == FROM_STEP &&
+            part_is_reduction(&generator->compound->parts[source.index]))
             write_finishes(generator, source.index);
     }
 }
@@ -130,6 +144,19 @@ static void write_reduction(struct generator *generator, int index) {
     write_sources(generator, part);
 }
 
+static void write_scan(struct generator *generator, int index) {
+    const struct compound_part *part = &generator->compound->parts[index];
+    const int pass = generator->added_count++;
+    generator->reductions[pass] = index;
+    fprintf(generator->source,
+            "const auto part%d = rows.scan<%s, uint%zu_stored, %s_stored, uint%zu_stored>(pass%d",
+            index, accumulator_name(generator->layout.arguments.passes[pass].accumulator),
+            8 * dtype_size(part->reduce.dtype), formula_type_name(part_dtype(part)),
+            8 * dtype_size(part_dtype(part)), pass);
+    write_sources(generator, part);
+    write_store(generator, index);
+}
+
 static void write_map(const struct generator *generator, int index) {
     const struct compound_part *part = &generator->compound->parts[index];
     fprintf(generator->source,
@@ -142,9 +169,12 @@ static void write_map(const struct generator *generator, int index) {
 
 static void write_parts(struct generator *generator) {
     for (int index = 0; index < generator->compound->part_count; index++) {
-        prepare_sources(generator, &generator->compound->parts[index]);
-        if (generator->compound->parts[index].map)
+        const struct compound_part *part = &generator->compound->parts[index];
+        prepare_sources(generator, part);
+        if (part->map)
             write_map(generator, index);
+        else if (part_is_scan(part))
+            write_scan(generator, index);
         else
             write_reduction(generator, index);
     }
@@ -167,6 +197,8 @@ static void write_streamed(struct generator *generator) {
             "#pragma unroll 1\n"
             "for (; rows.left > 0; rows.advance()) {\n",
             layout->count, layout->run, layout->axis_count);
+    while (generator->loaded_count < MIN(generator->compound->input_count, LOADED_TOGETHER))
+        write_load(generator, generator->loaded_count++);
     write_parts(generator);
     fputs("}\n", generator->source);
     for (int index = 0; index < layout->pass_count; index++)

@@ -7,6 +7,7 @@
 
 template <int Batch, int Run, int Axes>
 struct streamed_rows {
+    const row_space &space;
     const team_member member;
     const row_position<Axes> position;
     const int team_shift;
@@ -14,8 +15,9 @@ struct streamed_rows {
     int left;               /* elements, from that batch on */
 
     /* All the passes divide the work in the same way, so any of them will do. */
-    __device__ streamed_rows(const row_space &space, const reduce_pass &pass)
-        : member(pass, Batch), position(space, member.output, 1), team_shift(pass.team_shift) {
+    __device__ streamed_rows(const row_space &rows, const reduce_pass &pass)
+        : space(rows), member(pass, Batch), position(rows, member.output, 1),
+          team_shift(pass.team_shift) {
         const int skipped = member.rank * Run;
         first_column = member.first_row + skipped;
         left = skipped < member.rows ? elements_within(pass, member.rows - skipped) : 0;
@@ -31,16 +33,34 @@ struct streamed_rows {
         return (index / Run * Run << team_shift) + index % Run;
     }
 
-    /* The batch's first element stands in for any that are missing. */
-    template <typename T, walk Walk, bool>
-    __device__ __forceinline__ auto load(const row_operand &input) const {
+    /* In both of these, the batch's first elements stand in for any that are missing. */
+    template <typename T, walk Walk>
+    __device__ __forceinline__ auto load_from_pieces(const row_operand &input) const {
+        tile<T, 1, Batch> loaded;
+        const auto start = position.template in<typename input_of<T>::element>(input);
+#pragma unroll
+        for (int i = 0; i < Batch; i += is_packed<Walk> ? Run : 1) {
+            const long long column = first_column + (i < left ? distance(i) : 0);
+            const auto address = start + offset_in_pieces<Walk>(space, input, column);
+            if constexpr (is_packed<Walk>)
+                read_run(address, &loaded.elements[0][i]);
+            else
+                loaded.elements[0][i] = input_of<T>::at(address);
+        }
+        return loaded;
+    }
+
+    template <typename T, walk Walk>
+    __device__ __forceinline__ auto load_evenly_spaced(const row_operand &input) const {
         tile<T, 1, Walk == WALK_REPEATED ? 1 : Batch> loaded;
         const long long step = Walk == WALK_REPEATED ? 0 : step_of<Walk>(input);
-        const T *start = position.template in<const T>(input) + first_column * step;
+        const auto start =
+            position.template in<typename input_of<T>::element>(input) + first_column * step;
         if (left < Batch) {
 #pragma unroll
             for (int i = 0; i < loaded.count; i++)
-                loaded.elements[0][i] = load_element(start + (i < left ? distance(i) : 0) * step);
+                loaded.elements[0][i] =
+                    input_of<T>::at(start + (i < left ? distance(i) : 0) * step);
         } else if constexpr (Walk == WALK_PACKED) {
 #pragma unroll
             for (int i = 0; i < Batch; i += Run)
@@ -49,9 +69,17 @@ struct streamed_rows {
 #pragma unroll
             for (int i = 0; i < loaded.count; i++)
                 loaded.elements[0][i] =
-                    load_element(start + i / Run * (Run * step << team_shift) + i % Run * step);
+                    input_of<T>::at(start + i / Run * (Run * step << team_shift) + i % Run * step);
         }
         return loaded;
+    }
+
+    template <typename T, walk Walk, bool>
+    __device__ __forceinline__ auto load(const row_operand &input) const {
+        if constexpr (has_jumps<Walk>)
+            return load_from_pieces<T, Walk>(input);
+        else
+            return load_evenly_spaced<T, Walk>(input);
     }
 
     template <walk Walk, typename Tile>

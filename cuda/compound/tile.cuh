@@ -79,8 +79,41 @@ struct row_position {
 
 template <walk Walk>
 __device__ long long step_of(const row_operand &operand) {
-    return Walk == WALK_STRIDED ? operand.step : 1;
+    return Walk == WALK_STRIDED || Walk == WALK_STRIDED_PIECES ? operand.step : 1;
 }
+
+template <walk Walk>
+constexpr bool is_packed = Walk == WALK_PACKED || Walk == WALK_PACKED_PIECES;
+
+template <walk Walk>
+constexpr bool has_jumps = Walk == WALK_PACKED_PIECES || Walk == WALK_STRIDED_PIECES;
+
+/* How far an element is from the first of a row that has jumps. A held row's columns are ints. */
+template <walk Walk, typename Column>
+__device__ __forceinline__ long long offset_in_pieces(const row_space &space,
+                                                      const row_operand &operand, Column column) {
+    const long long piece = sizeof column == sizeof(int)
+                                ? narrow_quotient((unsigned)column, space.by_piece_length)
+                                : column / space.by_piece_length;
+    return column * step_of<Walk>(operand) + piece * operand.jump;
+}
+
+/* What an input that gives a T holds in memory, and what it gives for one of those elements. */
+template <typename T>
+struct input_of {
+    using element = const T;
+    __device__ __forceinline__ static T at(const T *address) {
+        return load_element(address);
+    }
+};
+
+template <typename T>
+struct input_of<address_of<T>> {
+    using element = const T;
+    __device__ __forceinline__ static const T *at(const T *address) {
+        return address;
+    }
+};
 
 template <typename T>
 __device__ __forceinline__ void read_run(const T *address, T *elements) {

@@ -13,6 +13,13 @@ const char *formula_type_name(enum dtype dtype) {
     return type_names[dtype];
 }
 
+struct type_text formula_input_type(enum dtype dtype, enum input_kind kind) {
+    struct type_text type;
+    snprintf(type.text, sizeof type.text,
+             kind == INPUT_ADDRESSES ? "address_of<%s_stored>" : "%s_stored", type_names[dtype]);
+    return type;
+}
+
 static void write_argument(FILE *source, const struct map_step *step, int position) {
     const struct map_argument argument = step->arguments[position];
     if (argument.source == FROM_CONSTANT)
@@ -53,12 +60,23 @@ static void write_step(FILE *source, const struct map_step *step) {
         fprintf(source, "), %s, fault)", step->function == FUNCTION_CONVERT ? "true" : "false");
         return;
     }
+    if (step->function == FUNCTION_LOOK_UP) {
+        fputs("load_element(", source);
+        write_argument(source, step, 0);
+        fputs(" + ", source);
+        write_argument(source, step, 1);
+        fputs(")", source);
+        return;
+    }
     if (has_quick_form(step)) {
         fputs("Quick ? ", source);
         write_call(source, "quick", step);
         fputs(" : ", source);
     }
-    write_call(source, "scalar", step);
+    const bool has_constant_divisor = step->function == FUNCTION_DIVIDE &&
+                                      step->operand_dtype == DTYPE_FLOAT64 &&
+                                      step->arguments[1].source == FROM_CONSTANT;
+    write_call(source, has_constant_divisor ? "uniform" : "scalar", step);
 }
 
 void formula_write(FILE *source, const char *name, const struct map *map) {
@@ -69,7 +87,8 @@ void formula_write(FILE *source, const char *name, const struct map *map) {
             "unsigned *fault",
             type_names[map_result_dtype(map)], name);
     for (int i = 0; i < map->input_count; i++)
-        fprintf(source, ", %s_stored input%d", type_names[map->inputs[i].dtype], i);
+        fprintf(source, ", %s input%d",
+                formula_input_type(map->inputs[i].dtype, map->inputs[i].kind).text, i);
     for (int i = 0; i < map->box_count; i++)
         fprintf(source, ", bool inside%d", i);
     fputs(") {\n", source);

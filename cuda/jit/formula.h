@@ -7,6 +7,13 @@
 /* A type's name in ops/scalar/, such as "float16". Its elements are that name plus "_stored". */
 const char *formula_type_name(enum dtype dtype);
 
+/* The type of what an input gives a formula. Returned by value, for use as an argument. */
+struct type_text {
+    char text[40];
+};
+
+struct type_text formula_input_type(enum dtype dtype, enum input_kind kind);
+
 /* Defines a device function that computes one result:
  *
  *     RESULT name(const fused_constant *constants, unsigned *fault, an element of each input,

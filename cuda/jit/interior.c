@@ -69,8 +69,9 @@ static bool find_shift(struct traversal *traversal, const struct map *map, int i
     struct traversed_input *way = &traversal->inputs[index];
     const struct map_input *input = &map->inputs[index], *other = &map->inputs[anchor];
     const int last = map->shape.rank - 1;
-    if (input->array == 0 || input->array != other->array || input->is_positions ||
-        way->walk != traversal->inputs[anchor].walk || input->strides[last] != 1)
+    if (input->array == 0 || input->array != other->array || input->kind != INPUT_ELEMENTS ||
+        other->kind != INPUT_ELEMENTS || way->walk != traversal->inputs[anchor].walk ||
+        input->strides[last] != 1)
         return false;
     const int64_t distance =
         input->offset + input_origin(map, index) - other->offset - input_origin(map, anchor);

@@ -4,7 +4,8 @@
  *     index_type     int, or long long for a map that needs it
  *     RANK, INPUT_COUNT, BOX_COUNT, CONSTANT_COUNT, WRITES_VIEW    as in struct map
  *     BOXES_HOLD_PACKETS, HAS_INTERIOR, INTERIOR_BOXES             as in struct traversal
- *     INPUTS(X)      X(index, type, access, walk, box or -1, anchor, rows, columns) for each input
+ *     INPUTS(X)      X(index, type, access, walk, box or -1, anchor, rows, columns, whether it is
+ *                    of positions) for each input
  *     TILED_INPUTS(X)    the same for those with ACCESS_TILED
  *     BOXES(X)       X(index) for each box
  *     result         the type of the last step
@@ -82,7 +83,7 @@ __device__ __forceinline__ bool is_inside(const fused_arguments &arguments, cons
 }
 
 template <bool InInterior, int Index, typename T, auto Access, int Walk, int Box, int Anchor,
-          int Rows, int Columns>
+          int Rows, int Columns, bool IsPositions>
 struct fused_input {
     const fused_arguments &arguments;
 
@@ -107,14 +108,16 @@ struct fused_input {
     /* Outside its box, an input gives its first element. That is quicker than a branch. The
      * read-only cache is not for memory that the kernel also writes. */
     __device__ __forceinline__ T element(const point &where) const {
-        if constexpr (InInterior && Access == ACCESS_SCATTERED)
+        if constexpr (InInterior && Access == ACCESS_SCATTERED && !IsPositions && !is_address<T>)
             if (is_inside<Box, true>(arguments, where))
                 return neighbour(where);
         const fused_array &array = arguments.inputs[Index];
         const index_type in_box = offset(where), corner = (index_type)array.corner;
         const index_type at = is_inside<Box, InInterior>(arguments, where) ? in_box : corner;
-        if constexpr (Access == ACCESS_POSITIONS)
+        if constexpr (IsPositions)
             return (T)(array.base + at);
+        else if constexpr (is_address<T>)
+            return reinterpret_cast<T>(array.base) + at;
         else
             return WRITES_VIEW ? *address(at) : load_element(address(at));
     }

@@ -1,9 +1,10 @@
-/* float32 division and square roots with no branch. Only NVRTC compiles it.
+/* Quicker ways to divide and to take square roots, with the same bits. Only NVRTC compiles it.
  *
- * The compiler's own have a short path for ordinary operands, and a branch to a long one for the
- * rest. Those branches keep it from interleaving the elements of a packet, and from sharing work
- * among them, such as a divisor's reciprocal. These functions are the short paths, so they round
- * correctly too. They only note an operand that needs more, and the whole packet is then redone. */
+ * For float32, the compiler's own have a short path for ordinary operands, and a branch to a long
+ * one for the rest. Those branches keep it from interleaving the elements of a packet, and from
+ * sharing work among them, such as a divisor's reciprocal. These functions are the short paths, so
+ * they round correctly too. They only note an operand that needs more, and the whole packet is then
+ * redone. */
 #pragma once
 
 #include "cuda/map/skeleton.cuh"
@@ -61,4 +62,14 @@ __device__ __forceinline__ void compute_quickly(T (&results)[Length], Quick quic
         results[i] = called(i, &found);
     if (found != FAULT_NONE)
         *fault = found;
+}
+
+/* For a divisor that all threads share. Programs often halve, and a power of two has an exact
+ * reciprocal, whose exponent is its own negated. The test is then made once for all elements. */
+__device__ __forceinline__ double uniform_divide_float64(double a, double b, unsigned *) {
+    constexpr unsigned long long one = 0x3ffULL << 52, fraction = (1ULL << 52) - 1;
+    const auto bits = reinterpreted<unsigned long long>(b);
+    if ((bits & fraction) == 0 && bits > 0 && bits < 2 * one)
+        return a * reinterpreted<double>(2 * one - bits);
+    return a / b;
 }

@@ -19,7 +19,7 @@ enum {
 static const char *const access_names[] = {
     [ACCESS_PACKED] = "ACCESS_PACKED",   [ACCESS_REPEATED] = "ACCESS_REPEATED",
     [ACCESS_STRIDED] = "ACCESS_STRIDED", [ACCESS_SCATTERED] = "ACCESS_SCATTERED",
-    [ACCESS_TILED] = "ACCESS_TILED",     [ACCESS_POSITIONS] = "ACCESS_POSITIONS",
+    [ACCESS_TILED] = "ACCESS_TILED",
 };
 
 static const char *truth(bool value) {
@@ -108,9 +108,10 @@ static void write_inputs(FILE *source, const struct fusion *fusion, bool only_ti
         const struct map_input *input = &fusion->map->inputs[i];
         const struct traversed_input way = fusion->traversal.inputs[i];
         if (!only_tiled || way.access == ACCESS_TILED)
-            fprintf(source, " X(%d, %s_stored, %s, %d, %d, %d, %d, %d)", i,
-                    formula_type_name(input->dtype), access_names[way.access], way.walk,
-                    input->is_boxed ? input->box : -1, way.anchor, way.rows, way.columns);
+            fprintf(source, " X(%d, %s, %s, %d, %d, %d, %d, %d, %s)", i,
+                    formula_input_type(input->dtype, input->kind).text, access_names[way.access],
+                    way.walk, input->is_boxed ? input->box : -1, way.anchor, way.rows, way.columns,
+                    truth(input->kind == INPUT_POSITIONS));
     }
     fputs("\n", source);
 }

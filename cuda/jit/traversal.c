@@ -30,7 +30,7 @@ enum {
 uintptr_t input_base(const struct map *map, const struct buffers *buffers, int index) {
     const struct map_input *input = &map->inputs[index];
     const int64_t origin = input_origin(map, index);
-    if (input->is_positions)
+    if (input->kind == INPUT_POSITIONS)
         return (uintptr_t)(input->offset + origin);
     return (uintptr_t)buffers->inputs[index] + (uintptr_t)origin * dtype_size(input->dtype);
 }
@@ -77,10 +77,10 @@ static struct traversal in_packets(const struct map *map, const struct buffers *
         operand_set_array(&operand, &map->shape, input->strides,
                           (const void *)input_base(map, buffers, index), dtype_size(input->dtype),
                           packet_length);
-        if (input->is_positions)
-            operand.access = ACCESS_POSITIONS;
-        else if (packet_length == 1 || (input->is_boxed && !traversal.boxes_hold_packets))
+        if (packet_length == 1 || (input->is_boxed && !traversal.boxes_hold_packets))
             operand.access = ACCESS_SCATTERED;
+        else if (operand.access == ACCESS_PACKED && input->kind != INPUT_ELEMENTS)
+            operand.access = ACCESS_STRIDED;
         const bool is_dense = operand.step == 1 && operand.jump_count == 0;
         traversal.inputs[index] = (struct traversed_input){
             operand.access, is_dense ? DENSE_WALK : walk_of(map, index), .anchor = index};
@@ -92,12 +92,12 @@ struct traversal traversal_for_reduction(const struct map *map, const struct buf
     return in_packets(map, buffers, RUN_LENGTH);
 }
 
-/* A broadcast input comes from a cache, and one of positions is not loaded at all. */
+/* A broadcast input comes from a cache, and positions and addresses are not loaded at all. */
 static bool is_small(const struct map *map, int index) {
     for (int axis = 0; axis < map->shape.rank; axis++)
         if (map->inputs[index].strides[axis] == 0)
             return true;
-    return map->inputs[index].is_positions;
+    return map->inputs[index].kind != INPUT_ELEMENTS;
 }
 
 static bool packets_suit(const struct map *map, const struct buffers *buffers,
@@ -190,6 +190,16 @@ static size_t widest_size(const struct map *map) {
     return widest;
 }
 
+/* The widest type fills a packet's bytes. A small input may take twice as many. */
+static int packet_length_of(const struct map *map) {
+    size_t widest = dtype_size(map_result_dtype(map));
+    for (int index = 0; index < map->input_count; index++) {
+        const size_t size = dtype_size(map->inputs[index].dtype);
+        widest = MAX(widest, is_small(map, index) && size == 8 ? 4 : size);
+    }
+    return MAP_PACKET_BYTES / (int)widest;
+}
+
 /* Only if most of the tiles would be full. */
 static void tile_long_rows(struct traversal *traversal, const struct map *map) {
     const int last = map->shape.rank - 1, rows = widest_size(map) >= 8 ? 8 : 16;
@@ -202,7 +212,7 @@ static void tile_long_rows(struct traversal *traversal, const struct map *map) {
 }
 
 struct traversal traversal_for_map(const struct map *map, const struct buffers *buffers) {
-    struct traversal traversal = in_packets(map, buffers, MAP_PACKET_BYTES / (int)widest_size(map));
+    struct traversal traversal = in_packets(map, buffers, packet_length_of(map));
     if (!map->is_tiled && packets_suit(map, buffers, &traversal)) {
         traversal.packet_count = count_packets(map, &traversal, 2, false);
         return traversal;

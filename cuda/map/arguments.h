@@ -20,7 +20,6 @@ enum access {
     ACCESS_STRIDED,   /* evenly spaced: one offset to work out, and a load each */
     ACCESS_SCATTERED, /* across the ends of rows: an offset and a load each */
     ACCESS_TILED,     /* transposed: through a tile of shared memory */
-    ACCESS_POSITIONS, /* not in memory: each element is its own offset */
 };
 
 /* The element at a position of the result is at

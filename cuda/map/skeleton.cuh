@@ -36,6 +36,15 @@ __device__ __forceinline__ complex128 load_element(const complex128 *address) {
     return {__ldg(&address->real), __ldg(&address->imag)};
 }
 
+/* In a generated kernel, an input of addresses gives this type. */
+template <typename T>
+using address_of = const T *;
+
+template <typename T>
+constexpr bool is_address = false;
+template <typename T>
+constexpr bool is_address<address_of<T>> = true;
+
 template <int Length, typename T, typename ElementAt>
 __device__ packet<sizeof(T), Length> packet_of(ElementAt element_at) {
     packet<sizeof(T), Length> elements;

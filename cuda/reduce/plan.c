@@ -64,7 +64,11 @@ static void place_states(struct reduce_pass *pass) {
     pass->end_offset += count * accumulator_size(pass->accumulator);
 }
 
-static struct reduce_pass plan_first_pass(const struct reduce *reduce) {
+int reduce_batch(const struct reduce *reduce) {
+    return ELEMENTS_PER_BATCH(reduce->is_divided_as_wide ? 8 : dtype_size(reduce->dtype));
+}
+
+struct reduce_pass reduce_plan_first_pass(const struct reduce *reduce) {
     const struct method method = method_of_reduce(reduce);
     const struct extent extent = reduce->extent;
     const bool is_one_long_row = extent.outer == 1 && !rows_are_held(extent);
@@ -78,19 +82,20 @@ static struct reduce_pass plan_first_pass(const struct reduce *reduce) {
         .serial = extent.length <= SHORT_ROW_LENGTH, /* a team would have too few loads in flight */
         .runs = extent.inner == 1 && (is_one_long_row || extent.length % RUN_LENGTH == 0),
     };
+    const int batch = reduce_batch(reduce);
     if (pass.serial)
         pass.groups = divide_up(pass.outputs, (int64_t)REDUCE_THREADS * SERIAL_OUTPUTS);
     else if (rows_are_held(extent))
-        form_row_teams(&pass, ELEMENTS_PER_BATCH(method.spec.size));
+        form_row_teams(&pass, batch);
     else
-        form_teams(&pass, ELEMENTS_PER_BATCH(method.spec.size));
+        form_teams(&pass, batch);
     place_states(&pass);
     return pass;
 }
 
 /* Only a fused reduction, whose elements take no memory, can be too large. */
 bool cuda_reduce_fits_a_grid(const struct reduce *reduce, struct error *error) {
-    const struct reduce_pass pass = plan_first_pass(reduce);
+    const struct reduce_pass pass = reduce_plan_first_pass(reduce);
     if (pass.segments * pass.groups > INT_MAX)
         return fail(error, ERROR_TOO_LARGE,
                     "a reduction of %lld elements needs more than the GPU's 2^31 blocks: reduce "
@@ -100,7 +105,7 @@ bool cuda_reduce_fits_a_grid(const struct reduce *reduce, struct error *error) {
 }
 
 struct reduce_pass reduce_first_pass(const struct reduce *reduce, const struct buffers *buffers) {
-    struct reduce_pass pass = plan_first_pass(reduce);
+    struct reduce_pass pass = reduce_plan_first_pass(reduce);
     pass.workspace = buffers->workspace;
     pass.results = buffers->outputs[0];
     return pass;
@@ -118,7 +123,7 @@ bool reduce_next_pass(struct reduce_pass *pass) {
 
 size_t cuda_reduce_workspace(const struct gpu *gpu, const struct reduce *reduce) {
     (void)gpu;
-    struct reduce_pass pass = plan_first_pass(reduce);
+    struct reduce_pass pass = reduce_plan_first_pass(reduce);
     while (reduce_next_pass(&pass))
         continue;
     return pass.end_offset;

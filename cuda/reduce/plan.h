@@ -10,6 +10,11 @@
 extern "C" {
 #endif
 
+/* How many elements a thread loads at once in the first pass. */
+int reduce_batch(const struct reduce *reduce);
+
+/* The second also says where the pass writes. */
+struct reduce_pass reduce_plan_first_pass(const struct reduce *reduce);
 struct reduce_pass reduce_first_pass(const struct reduce *reduce, const struct buffers *buffers);
 
 /* Turns a pass into the one that merges its states, or returns false if it wrote results. */

@@ -1,7 +1,8 @@
-/* The two kernels of a scan (a prefix sum, or a running product, minimum or maximum).
+/* The three kernels of a scan (a prefix sum, or a running product, minimum or maximum).
  *
  * The plain way is for one thread to walk down each column, keeping a running total. scan_columns
- * does that, where columns are short and many. A long column would leave the GPU idle, and the
+ * does that, where columns are short and many, and scan_rows gives a few threads to each short row.
+ * A long column or row would leave the GPU idle, and the
  * usual cure, which adds up tiles in one pass and scans them in another, reads the input twice.
  * scan_tiles reads it once. Each block takes a tile (see cuda/scan/layout.cuh), and:
  *
@@ -14,6 +15,7 @@
 #pragma once
 
 #include "cuda/scan/look_back.cuh"
+#include "cuda/scan/team.cuh"
 #include "cuda/scan/tile.cuh"
 
 /* Returns the merged tails of the `reach` lanes before this one, by a Kogge-Stone scan within each
@@ -126,5 +128,51 @@ __launch_bounds__(SCAN_THREADS) void scan_columns(const __grid_constant__ scan_l
         for (int i = 0; i < SCAN_BATCH; i++)
             if (i < left)
                 output[position + i * inner] = results[i];
+    }
+}
+
+/* A slice's runs may not be aligned, as the results' always are. */
+template <typename Bits>
+__device__ __forceinline__ element_run<Bits> read_scanned_run(const Bits *address) {
+    using run = element_run<Bits>;
+    if ((uintptr_t)address % alignof(run) == 0)
+        return *reinterpret_cast<const run *>(address);
+    run one_by_one;
+    for (int i = 0; i < RUN_LENGTH; i++)
+        one_by_one.elements[i] = address[i];
+    return one_by_one;
+}
+
+/* A team takes each row, and loads the runs of several rounds at once. Spare teams scan the last
+ * row again, since the whole block must take part in each round. */
+template <typename State, typename Bits, typename Result>
+__global__
+__launch_bounds__(REDUCE_THREADS) void scan_rows(const __grid_constant__ scan_layout layout,
+                                                 int64_t row_count, int team_shift) {
+    constexpr int rounds = ELEMENTS_PER_BATCH(sizeof(Bits)) / RUN_LENGTH;
+    const int team = 1 << team_shift, length = (int)layout.length, span = RUN_LENGTH << team_shift;
+    const int own_column = (threadIdx.x & (team - 1)) * RUN_LENGTH;
+    const int64_t row = ((int64_t)blockIdx.x * REDUCE_THREADS + threadIdx.x) >> team_shift;
+    const int64_t start = min(row, row_count - 1) * length;
+    const Bits *input = static_cast<const Bits *>(layout.elements) + start;
+    Result *output = static_cast<Result *>(layout.results) + start;
+    team_scan<State> scan = {layout.spec, team, layout.exclusive};
+#pragma unroll 1
+    for (int first = 0; first < length; first += rounds * span) {
+        element_run<Bits> runs[rounds];
+#pragma unroll
+        for (int i = 0; i < rounds; i++)
+            runs[i] =
+                read_scanned_run(input + min(first + i * span + own_column, length - RUN_LENGTH));
+#pragma unroll
+        for (int i = 0; i < rounds; i++) {
+            if (first + i * span >= length)
+                break;
+            element_run<Result> results;
+            scan.next(runs[i].elements, results.elements);
+            if (const int column = first + i * span + own_column;
+                column < length && row < row_count)
+                *reinterpret_cast<element_run<Result> *>(output + column) = results;
+        }
     }
 }

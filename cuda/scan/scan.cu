@@ -1,8 +1,10 @@
 /* Lays out and launches scans; cuda/scan/kernels.cuh has the algorithms. Short, wide arrays get a
- * thread for each column, and all others go tile by tile. Either way the order of operations
- * depends on the extent and the type alone. */
+ * thread for each column, short rows get a team each, and all others go tile by tile. The order of
+ * operations depends on the extent and the type alone. */
 #include "cuda/common/dispatch.cuh"
+#include "cuda/reduce/plan.h"
 #include "cuda/scan/kernels.cuh"
+#include "ops/compound.h"
 #include "ops/scalar/reduction_method.h"
 
 namespace {
@@ -40,9 +42,19 @@ scan_layout lay_out(const scan &scan, const reduce_spec &spec) {
 }
 
 template <typename State, typename Bits, typename Result>
-void launch(cudaStream_t stream, const extent &extent, const scan_layout &layout) {
-    const int64_t columns = extent.outer * extent.inner;
-    if (walks_columns(extent))
+void launch_teams(cudaStream_t stream, const scan &scan, const scan_layout &layout) {
+    const reduce reduce = reduce_of_scan(&scan);
+    const reduce_pass pass = reduce_plan_first_pass(&reduce);
+    scan_rows<State, Bits, Result>
+        <<<pass.groups, REDUCE_THREADS, 0, stream>>>(layout, pass.outputs, pass.team_shift);
+}
+
+template <typename State, typename Bits, typename Result>
+void launch(cudaStream_t stream, const scan &scan, const scan_layout &layout) {
+    const int64_t columns = scan.extent.outer * scan.extent.inner;
+    if (rows_are_scanned_by_teams(scan.extent))
+        launch_teams<State, Bits, Result>(stream, scan, layout);
+    else if (walks_columns(scan.extent))
         scan_columns<State, Bits, Result>
             <<<divide_up(columns, SCAN_THREADS), SCAN_THREADS, 0, stream>>>(layout, columns);
     else
@@ -50,7 +62,7 @@ void launch(cudaStream_t stream, const extent &extent, const scan_layout &layout
             <<<layout.strips * layout.steps, SCAN_THREADS, 0, stream>>>(layout);
 }
 
-using launcher = void(cudaStream_t stream, const extent &extent, const scan_layout &layout);
+using launcher = void(cudaStream_t stream, const scan &scan, const scan_layout &layout);
 
 /* Only the pairs of accumulator and element size that a scan can have are compiled. */
 template <typename Bits>
@@ -82,6 +94,7 @@ launcher *launcher_for(accumulator chosen) {
     case ACCUMULATOR_SINGLE_ARGMAX:
     case ACCUMULATOR_WHOLE_ARGMAX:
     case ACCUMULATOR_SINGLE_EXTREMES:
+    case ACCUMULATOR_SHORT_PRODUCT:
     case ACCUMULATOR_NANMEAN:
     case ACCUMULATOR_DEVIATIONS:
     case ACCUMULATOR_NARROW_DEVIATIONS:
@@ -97,7 +110,7 @@ launcher *launcher_for(accumulator chosen) {
 size_t cuda_scan_workspace(const gpu *, const scan *scan) {
     const method method = method_of_scan(scan);
     const scan_layout layout = lay_out(*scan, method.spec);
-    if (walks_columns(scan->extent) || layout.steps == 1)
+    if (rows_are_scanned_by_teams(scan->extent) || walks_columns(scan->extent) || layout.steps == 1)
         return 0;
     const size_t statuses = (size_t)layout.steps * layout.strips << layout.column_shift;
     const size_t words = statuses * status_words(accumulator_size(method.accumulator));
@@ -117,7 +130,7 @@ bool cuda_scan(gpu_stream *stream, const scan *scan, const buffers *buffers, err
             return false;
     }
     with_bits_of(scan->dtype, [&](auto bits) {
-        launcher_for<decltype(bits)>(method.accumulator)(stream->handle, scan->extent, layout);
+        launcher_for<decltype(bits)>(method.accumulator)(stream->handle, *scan, layout);
     });
     return launched("scan", error);
 }

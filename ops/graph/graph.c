@@ -92,6 +92,18 @@ const struct value *graph_run(struct graph *graph, const struct work *work, int 
     return graph_run_several(graph, work, input_count, inputs, 1, &output) ? output : NULL;
 }
 
+const struct value *graph_gather(struct graph *graph, struct gather gather,
+                                 const struct value *array, const struct value *indices,
+                                 const struct value *output) {
+    if (!array || !indices || !output)
+        return NULL;
+    const struct value *inputs[GATHER_OPERANDS] = {
+        array, indices, graph_constant(graph, "", weak_integer(gather.extent.length), DTYPE_INT64),
+        graph_constant(graph, "", weak_integer(gather.extent.inner), DTYPE_INT64)};
+    return graph_run(graph, &(struct work){WORK_GATHER, .gather = gather}, GATHER_OPERANDS, inputs,
+                     output);
+}
+
 const struct value *graph_map(struct graph *graph, enum function function, int input_count,
                               const struct value *const *inputs, enum dtype result_dtype,
                               const struct shape *shape) {

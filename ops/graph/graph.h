@@ -12,6 +12,7 @@
 
 enum {
     GRAPH_MAX_NODES = 8192, /* a stage ends long before, unless one call adds thousands */
+    GATHER_OPERANDS = 4,    /* its array, its indices and its two numbers */
     NOT_NUMBERED = -1
 };
 
@@ -125,6 +126,7 @@ struct node {
     int first_constant;  /* among the constants of the graph's form */
     struct node *kernel; /* itself if it is launched; NULL if it is fused or unused */
     bool may_be_tiled;
+    bool is_worth_compiling;      /* even if nothing is fused into it */
     struct node *previous_writer; /* of its first output's storage */
 
     const struct value *values[]; /* the inputs, then the outputs */
@@ -172,6 +174,11 @@ const struct value *graph_run(struct graph *graph, const struct work *work, int 
 bool graph_run_several(struct graph *graph, const struct work *work, int input_count,
                        const struct value *const *inputs, int output_count,
                        const struct value *const *outputs);
+
+/* Both operands must be dense. */
+const struct value *graph_gather(struct graph *graph, struct gather gather,
+                                 const struct value *array, const struct value *indices,
+                                 const struct value *output);
 
 /* One elementwise step. The inputs have the types that the function takes. */
 const struct value *graph_map(struct graph *graph, enum function function, int input_count,

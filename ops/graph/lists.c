@@ -153,11 +153,12 @@ static bool repeat_move(struct graph *graph, const struct node *node, const stru
                         struct storage *storage) {
     const enum dtype dtype = input->dtype;
     struct work work = node->work;
-    const struct value *inputs[2] = {input};
+    const struct value *inputs[GATHER_OPERANDS] = {input};
     const struct value *outputs[2] = {view_in(graph, node->outputs[0], storage, dtype)};
+    for (int index = 1; index < node->input_count; index++)
+        inputs[index] = node->inputs[index];
     if (work.kind == WORK_GATHER) {
         work.gather.dtype = dtype;
-        inputs[1] = node->inputs[1];
     } else if (work.kind == WORK_SORT) {
         work.sort.dtype = dtype;
         outputs[1] = graph_array(graph, DTYPE_INT64, &node->outputs[1]->shape); /* never read */

@@ -16,8 +16,6 @@
 #include "ops/plan/fusion/fuse.h"
 #include "ops/plan/schedule.h"
 
-#define FUSION_ALL 0
-
 struct chooser {
     const struct planner *planner;
     struct plan *plan;

@@ -70,7 +70,7 @@ static struct cost reduce_cost(const struct reduce *reduce, const struct rates *
 
 static double operand_bytes(const struct compound *compound,
                             const struct compound_operand *operand) {
-    double count = operand->step ? (double)compound->extent.length : 1;
+    double count = operand_varies_in_rows(operand) ? (double)compound->extent.length : 1;
     for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
         count *= operand->strides[axis] ? (double)compound->rows[axis] : 1;
     return bytes_of(count, operand->dtype);
@@ -287,6 +287,7 @@ static double worst_map_seconds(const struct map *map, const struct rates *rates
             fmax(slowdown_of(computed, rates), slowdown_of(step->result_dtype, rates));
         const double steps = worst_steps(step->function, step->operand_dtype) * slowdown;
         each += steps / rates->elements_per_second + subnormal_seconds(step->operand_dtype, rates);
+        each += step->function == FUNCTION_LOOK_UP ? cache_miss_seconds(rates) : 0;
     }
     return (double)shape_count(&map->shape) * each;
 }

@@ -281,7 +281,7 @@ const struct program *schedule(struct graph *graph, const struct form *form,
     if (!scheduler.program)
         return NULL;
     scheduler.program->output_count = output_count;
-    assign_kernels(graph, form->least_fused);
+    assign_kernels(graph, form->least_fused, backend->runs_compounds);
     const bool joins = graph->fuses && backend->runs_compounds;
     const bool scheduled = write_drafts(&scheduler, graph) &&
                            (!joins || join_drafts(scheduler.drafts, &scheduler.draft_count,

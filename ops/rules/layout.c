@@ -75,17 +75,15 @@ const struct value *take_along(struct graph *graph, const struct value *array,
 
     const struct gather gather = {array->dtype, extent_along(old, axis),
                                   .count = shape_count(picked)};
-    const struct value *inputs[2] = {NULL, graph_dense(graph, as_indices(graph, indices))};
-    const struct value *result = inputs[1] ? graph_array(graph, array->dtype, &shape) : NULL;
+    const struct value *picks = graph_dense(graph, as_indices(graph, indices));
+    const struct value *result = picks ? graph_array(graph, array->dtype, &shape) : NULL;
     if (result && gather.extent.length == 0 && !value_is_empty(result))
         return refuse(graph, ERROR_BAD_INDEX, "%s: no index is in range for an axis of length 0",
                       indices.name);
-    inputs[0] = graph_dense(graph, array);
     graph_pass_origin(result, value_origin(array));
-    return graph_may_fault(
-        graph_run(graph, &(struct work){WORK_GATHER, .gather = gather}, 2, inputs, result),
-        (struct fault_cause){CAUSE_INDEX_RANGE, .subject = indices.name,
-                             .length = old->dims[axis]});
+    return graph_may_fault(graph_gather(graph, gather, graph_dense(graph, array), picks, result),
+                           (struct fault_cause){CAUSE_INDEX_RANGE, .subject = indices.name,
+                                                .length = old->dims[axis]});
 }
 
 const struct value *rule_take(struct graph *graph, struct op_call *call) {

@@ -25,10 +25,9 @@ static const struct value *sort_and_gather(struct graph *graph, const struct ord
         return NULL;
     const struct gather gather = {
         work->dtype, {work->rows, work->length, 1}, work->count, work->ranks_per_row};
-    const struct value *inputs[] = {
-        sorted[0],
-        bound(graph, FUNCTION_MINIMUM, bound(graph, FUNCTION_MAXIMUM, ranks, 0), work->length - 1)};
-    return graph_run(graph, &(struct work){WORK_GATHER, .gather = gather}, 2, inputs, result);
+    ranks =
+        bound(graph, FUNCTION_MINIMUM, bound(graph, FUNCTION_MAXIMUM, ranks, 0), work->length - 1);
+    return graph_gather(graph, gather, sorted[0], ranks, result);
 }
 
 const struct value *rule_order_statistics(struct graph *graph, struct op_call *call) {

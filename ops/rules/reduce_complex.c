@@ -78,10 +78,10 @@ static const struct value *extreme(struct graph *graph, const struct value *term
     const int64_t rows = terms->shape.dims[0] * terms->shape.dims[2];
     const struct gather gather = {
         terms->dtype, {rows, terms->shape.dims[1], 1}, 1, .indices_per_row = true};
-    const struct value *inputs[2] = {graph_dense(graph, move_axis(graph, terms, 1, 2))};
-    inputs[1] = position_of_extreme(graph, terms, largest);
-    return graph_run(graph, &(struct work){WORK_GATHER, .gather = gather}, 2, inputs,
-                     graph_array(graph, terms->dtype, &(struct shape){1, {rows}}));
+    const struct value *moved = graph_dense(graph, move_axis(graph, terms, 1, 2));
+    const struct value *positions = position_of_extreme(graph, terms, largest);
+    return graph_gather(graph, gather, moved, positions,
+                        graph_array(graph, terms->dtype, &(struct shape){1, {rows}}));
 }
 
 const struct value *reduce_complex(struct graph *graph, enum reduction reduction,

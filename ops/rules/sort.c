@@ -66,9 +66,8 @@ const struct value *gather_in_rows(struct graph *graph, const struct value *rows
     const int last = rows->shape.rank - 1;
     const struct gather gather = {rows->dtype, extent_along(&rows->shape, last),
                                   indices->shape.dims[last], .indices_per_row = true};
-    return graph_run(graph, &(struct work){WORK_GATHER, .gather = gather}, 2,
-                     (const struct value *[]){rows, indices},
-                     graph_array(graph, gather.dtype, &indices->shape));
+    return graph_gather(graph, gather, rows, indices,
+                        graph_array(graph, gather.dtype, &indices->shape));
 }
 
 const struct value *rule_sort(struct graph *graph, struct op_call *call) {

@@ -16,9 +16,11 @@ static const struct function_info table[] = {
     FUNCTIONS(ROW)
     ROW(CAST, cast, ONE, REAL, none, DIVISION, AHEAD, "")
     ROW(CONVERT, convert, ONE, REAL, none, DIVISION, AHEAD, "")
+    ROW(LOOK_UP, look_up, TWO, REAL, none, SIMPLE, ON_USE, "")
     COMPLEX_FUNCTIONS(COMPLEX_ROW)
     COMPLEX_ROW(CAST, cast, ONE, DIVISION)
     COMPLEX_ROW(CONVERT, convert, ONE, DIVISION)
+    COMPLEX_ROW(LOOK_UP, look_up, TWO, SIMPLE)
 };
 // clang-format on
 

@@ -208,6 +208,9 @@ enum function {
     /* The same, but FAULT_RANGE for any value that an integer type or bool cannot hold exactly,
      * for a finite one that becomes infinite, and for an imaginary part that is lost. */
     FUNCTION_CONVERT,
+    /* The element that lies some elements on from an address. Its arguments are an input of
+     * addresses and that distance, an int64 that is known to be in range. */
+    FUNCTION_LOOK_UP,
 };
 
 /* ops/plan/estimate.c turns these into times. */

@@ -31,6 +31,7 @@ enum {
     X(SINGLE_ARGMAX, single_argmax, single, whole, 2 | 4)                                          \
     X(WHOLE_ARGMAX, whole_argmax, whole, whole, 1 | 2 | 4 | 8)                                     \
     X(SINGLE_EXTREMES, single_extremes, single, whole, 4)                                          \
+    X(SHORT_PRODUCT, short_product, real, real, 2 | 4)                                             \
     X(NANMEAN, nanmean, real, real, 1 | 2 | 4 | 8)                                                 \
     X(DEVIATIONS, deviations, real, real, 1 | 2 | 4 | 8)                                           \
     X(NARROW_DEVIATIONS, narrow_deviations, real, real, 2 | 4)                                     \
@@ -171,6 +172,13 @@ SHARED_FUNCTION double real_product_result(struct real_product state) {
         state.value *= step < steps ? factor : 1;
     return state.value;
 }
+
+/* A product of up to this many float32 cannot leave the range of float64, so it needs no scale. */
+enum {
+    SHORT_PRODUCT_LENGTH = 6
+};
+
+PLAIN_ACCUMULATOR(short_product, real, 1, (a * b))
 
 /* The minimum and the maximum in one pass. The result holds the bits of both, so that in memory it
  * is two float32, with the minimum first. */

@@ -64,6 +64,8 @@ static struct formula narrow_float_formula(enum reduction reduction, int64_t len
         formula.accumulator = ACCUMULATOR_SINGLE_ARGMAX;
     else if (formula.accumulator == ACCUMULATOR_DEVIATIONS && length <= NARROW_DEVIATIONS_LENGTH)
         formula.accumulator = ACCUMULATOR_NARROW_DEVIATIONS;
+    else if (formula.accumulator == ACCUMULATOR_REAL_PRODUCT && length <= SHORT_PRODUCT_LENGTH)
+        formula.accumulator = ACCUMULATOR_SHORT_PRODUCT;
     return formula;
 }
 
@@ -221,15 +223,31 @@ struct method method_of_reduce(const struct reduce *reduce) {
     return (struct method){formula.accumulator, spec};
 }
 
+struct reduce reduce_of_scan(const struct scan *scan) {
+    return (struct reduce){scan->reduction, scan->dtype, scan->result_dtype,
+                           .extent = scan->extent};
+}
+
 struct method method_of_scan(const struct scan *scan) {
-    struct method method = method_of_reduce(&(struct reduce){.reduction = scan->reduction,
-                                                             .dtype = scan->dtype,
-                                                             .result_dtype = scan->result_dtype,
-                                                             .extent = scan->extent});
+    const struct reduce reduce = reduce_of_scan(scan);
+    struct method method = method_of_reduce(&reduce);
+    if (method.accumulator == ACCUMULATOR_SHORT_PRODUCT)
+        method.accumulator = ACCUMULATOR_REAL_PRODUCT; /* scans are not compiled for it */
     /* An inclusive scan begins with its first element, even if that is -0.0. */
     if (method.spec.epilogue == EPILOGUE_FROM_ZERO && !scan->exclusive)
         method.spec.epilogue = EPILOGUE_NONE;
     return method;
+}
+
+bool reduce_is_exact(const struct reduce *reduce) {
+    const struct formula formula =
+        formula_for(reduce->reduction, reduce->dtype, reduce->extent.length);
+    if (formula.accumulator == ACCUMULATOR_REAL_SUM)
+        return reduce->dtype == DTYPE_BOOL;
+    return formula.accumulator == ACCUMULATOR_WHOLE_SUM ||
+           formula.accumulator == ACCUMULATOR_WHOLE_PRODUCT ||
+           formula.accumulator == ACCUMULATOR_WHOLE_MAX ||
+           formula.accumulator == ACCUMULATOR_WHOLE_ARGMAX;
 }
 
 bool accumulator_has_singles(enum accumulator accumulator) {

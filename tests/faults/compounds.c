@@ -33,25 +33,29 @@ static int find_row_axis(const struct compound *compound) {
     return axis;
 }
 
-/* Makes a list for the elements' axes from one for the rows' axes. */
-static void insert_row_axis(const struct run *run, int64_t *list, const int64_t *of_rows,
-                            int64_t along_row) {
+/* Makes a list for the elements' axes from one for the rows' axes. A row has two of its own. */
+static void insert_row_axes(const struct run *run, int64_t *list, const int64_t *of_rows,
+                            int64_t across_pieces, int64_t along_piece) {
     for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
-        list[axis + (axis >= run->row_axis)] = of_rows[axis];
-    list[run->row_axis] = along_row;
+        list[axis < run->row_axis ? axis : axis + 2] = of_rows[axis];
+    list[run->row_axis] = across_pieces;
+    list[run->row_axis + 1] = along_piece;
 }
 
 static struct shape shape_of(const struct run *run, const struct compound_part *part) {
-    struct shape shape = {.rank = COMPOUND_ROW_AXES + 1};
-    insert_row_axis(run, shape.dims, run->compound->rows,
-                    part->is_per_row ? 1 : run->compound->extent.length);
+    const struct compound *compound = run->compound;
+    const int64_t length = part->is_per_row ? 1 : compound->extent.length;
+    const int64_t piece_length = MIN(compound->piece_length, length);
+    struct shape shape = {.rank = COMPOUND_ROW_AXES + 2};
+    insert_row_axes(run, shape.dims, compound->rows, length / piece_length, piece_length);
     return shape;
 }
 
 static void find_strides(const struct run *run, struct map_argument source, int64_t *strides) {
     if (source.source == FROM_INPUT) {
         const struct compound_operand *input = &run->compound->inputs[source.index];
-        insert_row_axis(run, strides, input->strides, input->step);
+        insert_row_axes(run, strides, input->strides,
+                        run->compound->piece_length * input->step + input->jump, input->step);
         return;
     }
     const struct shape shape = shape_of(run, &run->compound->parts[source.index]);
@@ -65,6 +69,8 @@ static bool run_part(struct run *run, int index, struct error *error) {
     const struct shape shape = shape_of(run, part);
     struct map_buffer copy;
     struct work work = {WORK_REDUCE, .reduce = part->reduce};
+    if (part_is_scan(part))
+        work = (struct work){WORK_SCAN, .scan = part_as_scan(part)};
     if (part->map) {
         map_copy(&copy, part->map)->shape = shape;
         work = (struct work){WORK_MAP, .map = &copy.map};

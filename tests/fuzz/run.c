@@ -75,8 +75,8 @@ static struct stream *stream;
 static struct run *current;
 
 /* The linker sends the planner's calls here. */
-void __real_assign_kernels(struct graph *graph, int64_t least_elements);
-void __wrap_assign_kernels(struct graph *graph, int64_t least_elements);
+void __real_assign_kernels(struct graph *graph, int64_t least_elements, bool fuses_wide_gathers);
+void __wrap_assign_kernels(struct graph *graph, int64_t least_elements, bool fuses_wide_gathers);
 void __real_reuse_memory(struct graph *graph, bool may_consume_carried);
 void __wrap_reuse_memory(struct graph *graph, bool may_consume_carried);
 void __real_clear_dead_arrays(struct machine *machine);
@@ -87,9 +87,10 @@ enum stop __real_machine_execute(struct machine *machine, int64_t until);
 enum stop __wrap_machine_execute(struct machine *machine, int64_t until);
 ssize_t __wrap_getrandom(void *buffer, size_t size, unsigned flags);
 
-void __wrap_assign_kernels(struct graph *graph, int64_t least_elements) {
+void __wrap_assign_kernels(struct graph *graph, int64_t least_elements, bool fuses_wide_gathers) {
     graph->fuses &= current->optimises;
-    __real_assign_kernels(graph, least_elements);
+    (void)fuses_wide_gathers; /* always, to try what a GPU is given */
+    __real_assign_kernels(graph, least_elements, true);
 }
 
 void __wrap_reuse_memory(struct graph *graph, bool may_consume_carried) {

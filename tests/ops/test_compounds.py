@@ -1,4 +1,4 @@
-"""Maps and reductions that run as one kernel give the bits that they give one at a time.
+"""Maps, reductions and scans that run as one kernel give the bits that they give one at a time.
 
 `repeat` makes the daemon fuse all that it can, even small arrays. On the CPU only arrayd-test has
 compounds, and there these tests check the planner. On a GPU they check the kernels too.
@@ -146,10 +146,94 @@ def test_long_rows_are_read_once_for_all_their_reductions(joining, shape, axis, 
     check(joining, lines, list(lines), 1, x=normal(shape, dtype))
 
 
-@pytest.mark.parametrize(("dtype", "launches"), [("float32", 1), ("float64", 2)])
-def test_long_reductions_join_unless_only_some_have_64_bits(joining, dtype, launches):
-    lines = {"count": "(x > 0).sum(axis=0)", "total": "x.sum(axis=0)"}
-    check(joining, lines, list(lines), launches, x=normal((2001, 9), dtype))
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("shape", "axis"), [((2001, 9), 0), ((70_001,), 0)])
+def test_exact_reductions_join_long_ones_of_any_type(joining, dtype, shape, axis):
+    lines = {
+        "count": f"(x > 0).sum(axis={axis})",
+        "total": f"x.sum(axis={axis})",
+        "share": f"(x > 1).mean(axis={axis})",
+        "first": f"(x > 2).argmax(axis={axis})",
+    }
+    check(joining, lines, list(lines), 1, x=normal(shape, dtype))
+
+
+def test_long_sums_of_32_and_of_64_bits_stay_apart(joining):
+    lines = {"narrow": "x.sum(axis=0)", "wide": "x.astype(np.float64).sum(axis=0)"}
+    check(joining, lines, list(lines), 2, x=normal((2001, 9), "float32"))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"),
+    [
+        ((30, 2, 25, 2), (1, 3)),
+        ((9, 3, 11, 3, 2), (1, 3)),
+        ((6, 4, 7, 8), (1, 3)),
+        ((7, 5, 45), (0, 2)),
+        ((9, 2, 2000), (0, 2)),
+        ((4, 2, 4501), (0, 2)),
+        ((21, 3, 17, 5), (0, 2)),
+    ],
+    ids=str,
+)
+def test_rows_may_run_along_two_axes(joining, shape, axes):
+    lines = {"mean": f"x.mean(axis={axes})", "top": f"np.abs(x).max(axis={axes})"}
+    check(joining, lines, list(lines), 1, x=normal(shape, "float32"))
+
+
+@pytest.mark.parametrize("weights", [(3, 5), (3, 1), (5,), (4, 8)])
+def test_windows_of_an_image_are_weighted_where_they_lie(joining, weights):
+    window = weights if weights == (4, 8) else (3, 5)
+    windows = f"np.lib.stride_tricks.sliding_window_view(x, {window})"
+    lines = {"total": f"({windows} * w).sum(axis=(2, 3))", "y": "np.maximum(total, 0)"}
+    check(joining, lines, ["y"], 1, x=normal((21, 33)), w=normal(weights, seed=1))
+
+
+def test_two_arrays_join_if_a_later_step_needs_both(joining):
+    lines = {
+        "s": "p.sum(axis=1, keepdims=True)",
+        "t": "q.sum(axis=1, keepdims=True)",
+        "y": "(p * t - q * s).max(axis=1)",
+    }
+    arrays = {"p": normal((50, 200), "float32"), "q": normal((50, 200), "float32", seed=1)}
+    check(joining, lines, ["y"], 1, **arrays)
+    check(joining, lines, ["s", "t"], 2, **arrays)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        (70, 64),
+        (9, 68),
+        (33, 252),
+        (5, 1000),
+        (5, 1024),
+        pytest.param((4201, 1000), marks=pytest.mark.big),
+    ],
+    ids=str,
+)
+def test_short_rows_are_scanned_between_other_steps(joining, shape):
+    lines = {
+        "walk": "np.cumsum(x * 0.1, axis=1)",
+        "best": "np.maximum.accumulate(walk, axis=1)",
+        "fall": "(best - walk).max(axis=1)",
+    }
+    check(joining, lines, ["walk", "fall"], 1, x=normal(shape))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32"])
+def test_scans_of_other_types_join_too(joining, dtype):
+    lines = {"ups": "np.cumsum(x > 0, axis=1)", "low": "np.minimum.accumulate(x, axis=1)"}
+    check(joining, lines, list(lines), 1, x=normal((11, 100), dtype))
+
+
+@pytest.mark.parametrize(("length", "width"), [(3, 5), (20, 128), (300, 6)])
+def test_picked_rows_are_reduced_where_they_lie(joining, length, width):
+    picks = np.random.default_rng(0).integers(-50, 50, (41, length))
+    arrays = {"table": normal((50, width)), "picks": picks}
+    check(joining, {"rows": "table[picks]", "y": "rows.mean(axis=1)"}, ["y"], 1, **arrays)
+    lines = {"a": "table[picks[:, 0]]", "b": "table[picks[:, 1]]", "y": "(a * b).sum(axis=1)"}
+    check(joining, lines, ["y"], 1, **arrays)
 
 
 def test_what_needs_a_long_rows_result_waits_for_it(joining):
@@ -204,7 +288,7 @@ def test_other_launches_keep_their_order_around_a_compound(joining):
 
 @pytest.mark.parametrize(("side", "launches"), [(40, 3), (400, 4)])
 def test_no_large_array_is_made_early_to_let_two_sums_join(joining, side, launches):
-    lines = {f"total{axis}": f"(x * np.cumsum(x, {axis})).sum(axis=1)" for axis in range(2)}
+    lines = {name: f"(x * np.{name}.accumulate(x)).sum(axis=1)" for name in ["add", "maximum"]}
     check(joining, lines, list(lines), launches, x=normal((side, side)))
 
 

@@ -4,7 +4,15 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from harness import FLOATS, INTEGERS, assert_close, assert_exact, awkward_values, sample
+from harness import (
+    FLOATS,
+    INTEGERS,
+    assert_close,
+    assert_exact,
+    assert_same_bits,
+    awkward_values,
+    sample,
+)
 
 EXPONENTS = [3, 4, -1, -2, 5, 12, -3, -31, 1.5, -0.5, -1.5, 5.5]
 HALVES = [np.dtype("float16"), np.dtype(ml_dtypes.bfloat16)]
@@ -89,3 +97,13 @@ def test_fused_divisions_and_roots_are_rounded_correctly(daemon):
     with np.errstate(all="ignore"):
         for program, expected in [("-(a / b)", -(a / b)), ("np.sqrt(a) * b", np.sqrt(a) * b)]:
             assert_exact(daemon.eval(program, a=a, b=b).array, expected)
+
+
+def test_a_fused_division_by_a_constant_has_the_bits_of_a_plain_one(daemon):
+    """A GPU multiplies instead, if the divisor is a power of two."""
+    x = np.concatenate([sample("float64", 500), 2.0 ** np.arange(-1074, 1024) * 1.5])
+    for divisor in [2.0, 0.25, 3.0, -2.0, 0.0, 2.0**1022, 2.0**1023, 2.0**-1022, 2.0**-1023]:
+        fused = daemon.eval(f"np.flip(x / {divisor!r}) * 1", x=x, repeat=1).array[::-1]
+        assert_same_bits(
+            fused, daemon.eval("a * 1", a=daemon.run("divide", x, divisor).array).array
+        )

@@ -297,3 +297,11 @@ def test_positions_beyond_32_bits(large_daemon, zeros):
     )
     assert_exact(result["position"], np.int64(zeros))
     assert_exact(result["total"], np.uint64(zeros + 2))
+
+
+@pytest.mark.parametrize("length", [6, 7, 12])
+def test_parts_of_a_short_product_do_not_overflow(daemon, length):
+    factors = np.ones((2, length), np.float32)
+    factors[0, :3], factors[0, -3:] = 2.0**127, 2.0**-127
+    factors[1], factors[1, -1] = 2.0**127, 0
+    assert_exact(daemon.run("prod", factors, axis=1).array, np.float32([1, 0]))

@@ -22,6 +22,8 @@ SCANS = {
 EXTENTS = [
     # GPU: segments against a thread's rows, 21 for 64-bit results and otherwise 35.
     *[(600, length, 1) for length in (1, 2, 20, 21, 22, 34, 35, 36)],
+    # GPU: rows that a team scans, in a part of a warp and in several.
+    *[(37, length, 1) for length in (60, 64, 65, 68, 252, 512, 1000, 1024, 1028)],
     # GPU: segments against a tile, which is 256 times as long. CPU: BLOCK_LENGTH.
     *[(1, length, 1) for length in (2048, 2049, 5376, 5377, 8960, 8961)],
     (3, 20000, 1),
@@ -69,6 +71,8 @@ def test_every_scan_of_every_type(daemon, dtype):
         check(daemon, op, a)
         check(daemon, op, a, axis=0, exclusive=True)
         check(daemon, op, a[:10], axis=0)
+        check(daemon, op, a.reshape(-1, 96), axis=1)
+        check(daemon, op, a.reshape(-1, 100), axis=1, exclusive=True)
 
 
 @pytest.mark.parametrize("extent", EXTENTS, ids=str)
@@ -136,6 +140,8 @@ def test_parts_of_a_product_do_not_overflow(daemon):
 def test_alignment_does_not_change_the_bits(daemon):
     a = sample("float64", 20001, awkward=False)
     assert_same_bits(daemon.eval("cumsum(a[1:])", a=a).array, daemon.run("cumsum", a[1:]).array)
+    in_rows = daemon.run("cumsum", a[1:].reshape(-1, 200), axis=1).array
+    assert_same_bits(daemon.eval("a[1:].reshape(-1, 200).cumsum(1)", a=a).array, in_rows)
 
 
 @pytest.mark.gpu

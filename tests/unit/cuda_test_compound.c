@@ -37,10 +37,11 @@ static char *source_of(const struct example *example) {
          .sources = {{FROM_STEP, 0}},
          .output = 1}};
     const struct compound_operand dense = {
-        dtype, {0, 0, extent.inner > 1 ? 1 : extent.length}, extent.inner};
+        dtype, {0, 0, extent.inner > 1 ? 1 : extent.length}, .step = extent.inner};
     const struct compound compound = {
         .extent = extent,
         .rows = {1, 1, extent.outer * extent.inner},
+        .piece_length = extent.length,
         .input_count = 2,
         .output_count = 2,
         .part_count = 2,

@@ -194,11 +194,24 @@ static void test_every_layout_compiles(void **state) {
     ADD_INPUT(DTYPE_INT64, -24, -6, -1);
     ADD_INPUT(DTYPE_INT64, 1, 5, 20);
     ADD_INPUT(DTYPE_INT64, 0, 6, INT32_MAX);
-    add_input((struct map_input){DTYPE_INT64, {6, 0, 1}, .is_positions = true});
+    add_input((struct map_input){DTYPE_INT64, {6, 0, 1}, .kind = INPUT_POSITIONS});
     add_up_inputs();
     assert_compiles(map, NULL);
-    assert_compiles(map,
-                    &(struct reduce){REDUCE_MAX, DTYPE_INT64, DTYPE_INT64, {1, 120, 1}, 0, map});
+    assert_compiles(
+        map, &(struct reduce){REDUCE_MAX, DTYPE_INT64, DTYPE_INT64, {1, 120, 1}, .source = map});
+}
+
+static void test_look_ups_compile(void **state) {
+    (void)state;
+    static const enum dtype dtypes[] = {DTYPE_BOOL, DTYPE_FLOAT16, DTYPE_COMPLEX128};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        start_map((struct shape){2, {1000, 32}});
+        const struct map_argument start =
+            add_input((struct map_input){dtypes[i], {0, 1}, .kind = INPUT_ADDRESSES});
+        const struct map_argument distance = ADD_INPUT(DTYPE_INT64, 1, 0);
+        add_step((struct map_step){FUNCTION_LOOK_UP, dtypes[i], dtypes[i], 2, {start, distance}});
+        assert_compiles(map, NULL);
+    }
 }
 
 /* Elements of 8 and 16 bytes that are read in packets, once for a packet, or one by one. */
@@ -219,7 +232,8 @@ static void test_every_layout_of_complex_numbers_compiles(void **state) {
         assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
         const enum dtype part = dtype_of_part(dtype);
         add_step((struct map_step){FUNCTION_ABS, dtype, part, 1, {chosen}});
-        assert_compiles(map, &(struct reduce){REDUCE_NORM_2, part, part, {1, 4096, 1}, 0, map});
+        assert_compiles(map,
+                        &(struct reduce){REDUCE_NORM_2, part, part, {1, 4096, 1}, .source = map});
     }
 }
 
@@ -247,7 +261,8 @@ static void test_boxes_and_views_compile_in_every_traversal(void **state) {
     assert_true(traversal().tile_rows > 0 && traversal().has_interior);
     assert_compiles_to(map, NULL, OLDEST_ARCHITECTURE, "\177ELF");
     assert_compiles(
-        map, &(struct reduce){REDUCE_SUM, DTYPE_FLOAT32, DTYPE_FLOAT32, {1, 512 * 512, 1}, 0, map});
+        map, &(struct reduce){
+                 REDUCE_SUM, DTYPE_FLOAT32, DTYPE_FLOAT32, {1, 512 * 512, 1}, .source = map});
     build_stencil((struct shape){2, {512, 50}}, (struct map_box){{1, 1}, {510, 48}}, 2);
     map->writes_view = true;
     map->output_strides[0] = 52, map->output_strides[1] = 1;
@@ -333,7 +348,7 @@ static void test_every_reduction_compiles(void **state) {
             build_replacement(dtype, 4096);
             const struct extent extent = extents[(reduction + kind) % COUNT_OF(extents)];
             assert_compiles(map, &(struct reduce){reduction, dtype, result_of(reduction, dtype),
-                                                  extent, 1, map});
+                                                  extent, .divisor = 1, .source = map});
         }
     }
 }
@@ -349,7 +364,8 @@ static void test_old_gpus_get_a_cubin_and_unknown_ones_ptx(void **state) {
 static void test_reductions_compile_for_a_t4_and_for_blackwell(void **state) {
     (void)state;
     build_replacement(DTYPE_FLOAT16, 4096);
-    const struct reduce reduce = {REDUCE_ARGMAX, DTYPE_FLOAT16, DTYPE_INT64, {1, 4096, 1}, 1, map};
+    const struct reduce reduce = {REDUCE_ARGMAX, DTYPE_FLOAT16, DTYPE_INT64,
+                                  {1, 4096, 1},  .divisor = 1,  .source = map};
     assert_compiles_to(map, &reduce, OLDEST_ARCHITECTURE, "");
     assert_compiles_to(map, &reduce, 120, "");
 }
@@ -395,6 +411,7 @@ int main(void) {
         cmocka_unit_test(test_a_function_that_is_compiled_on_use_compiles_alone),
         cmocka_unit_test(test_casts_from_and_to_every_type_compile),
         cmocka_unit_test(test_every_layout_compiles),
+        cmocka_unit_test(test_look_ups_compile),
         cmocka_unit_test(test_every_layout_of_complex_numbers_compiles),
         cmocka_unit_test(test_boxes_and_views_compile_in_every_traversal),
         cmocka_unit_test(test_tiles_of_many_inputs_fit_in_shared_memory),

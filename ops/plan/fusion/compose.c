@@ -2,6 +2,8 @@
  * position of the map. It then expands that view:
  * - A view of an array in memory becomes an input.
  * - A view of an inlined step becomes that step, of the matching views of its operands.
+ * - A view of an inlined gather becomes a look-up in its array, by the matching view of its
+ * indices.
  * - A view of an inlined array that splices have written becomes a choice: inside the box where it
  *   meets the last splice, a view of that splice's source, and elsewhere what was there before. */
 #include "ops/plan/fusion/compose.h"
@@ -26,6 +28,7 @@ struct reading {
     const struct storage *storage;
     enum dtype dtype;
     int box;
+    bool is_addresses;
     int64_t offset, strides[MAX_RANK];
 };
 
@@ -117,7 +120,7 @@ static struct map_argument add_box(struct composer *composer, int outer,
 }
 
 static struct reading reading_of(const struct value *view, int box) {
-    struct reading reading = {view->storage, view->dtype, box, view->offset, {0}};
+    struct reading reading = {view->storage, view->dtype, box, .offset = view->offset};
     for (int axis = 0; axis < view->shape.rank; axis++)
         reading.strides[axis] = view->shape.dims[axis] > 1 ? view->strides[axis] : 0;
     return reading;
@@ -125,7 +128,8 @@ static struct reading reading_of(const struct value *view, int box) {
 
 static bool is_same_reading(const struct reading *a, const struct reading *b) {
     return a->storage == b->storage && a->dtype == b->dtype && a->box == b->box &&
-           a->offset == b->offset && memcmp(a->strides, b->strides, sizeof a->strides) == 0;
+           a->is_addresses == b->is_addresses && a->offset == b->offset &&
+           memcmp(a->strides, b->strides, sizeof a->strides) == 0;
 }
 
 static struct map_array array_of(const struct value *view) {
@@ -138,10 +142,11 @@ static bool is_large_temporary(const struct storage *storage) {
            storage->writer->work.kind != WORK_SPLICE && !node_is_copy(storage->writer);
 }
 
-/* A view with no storage stands for its own offsets. */
-static struct map_argument add_input(struct composer *composer, const struct value *view, int box) {
+static struct map_argument add_input(struct composer *composer, enum input_kind kind,
+                                     const struct value *view, int box) {
     struct map *map = composer->map;
-    const struct reading reading = reading_of(view, box);
+    struct reading reading = reading_of(view, box);
+    reading.is_addresses = kind == INPUT_ADDRESSES;
     bool is_new_storage = true;
     int array = map->input_count + 1;
     for (int index = 0; index < map->input_count; index++) {
@@ -159,7 +164,7 @@ static struct map_argument add_input(struct composer *composer, const struct val
     *input = (struct map_input){.dtype = view->dtype,
                                 .is_boxed = box != EVERYWHERE,
                                 .box = box == EVERYWHERE ? 0 : box,
-                                .is_positions = !view->storage,
+                                .kind = kind,
                                 .array = array,
                                 .offset = view->offset};
     memcpy(input->strides, reading.strides, sizeof input->strides);
@@ -171,11 +176,21 @@ static struct map_argument add_input(struct composer *composer, const struct val
 
 /* Expansion. */
 
+static bool outlasts(const struct storage *storage, const struct node *kernel) {
+    return !storage->overwritten_at || storage->overwritten_at > kernel->position;
+}
+
+/* Whether some of an operand is written only after the node has read it. */
+static bool changes_later(const struct value *operand, const struct node *node) {
+    const struct node *writer = operand->storage->writer;
+    return writer && writer->position > node->position;
+}
+
 /* An inlined step runs later than it would have, and must still find the values that it reads. The
  * kernel itself may overwrite them, if each position then reads only what it writes itself. */
 static bool is_intact(const struct node *kernel, const struct value *view, int box) {
     const struct storage *storage = view->storage;
-    if (!storage->overwritten_at || storage->overwritten_at > kernel->position)
+    if (outlasts(storage, kernel))
         return true;
     const struct value *target = kernel->outputs[0];
     return kernel->work.kind == WORK_SPLICE && storage->successor == target->storage &&
@@ -192,12 +207,10 @@ static struct map_argument expand_step(struct composer *composer, const struct n
     int constant = node->first_constant;
     for (int index = 0; index < node->input_count; index++) {
         const struct value *operand = node->inputs[index];
-        const struct node *writer = operand->storage ? operand->storage->writer : NULL;
-        const bool changes_later = writer && writer->position > node->position;
         struct value operand_view;
         if (!operand->storage)
             step.arguments[index] = add_constant(composer, constant++);
-        else if ((changes_later && node != composer->kernel) ||
+        else if ((changes_later(operand, node) && node != composer->kernel) ||
                  !view_through_step(view, &node->outputs[0]->shape, operand, &operand_view))
             return FAILED;
         else
@@ -208,6 +221,44 @@ static struct map_argument expand_step(struct composer *composer, const struct n
     return step.function == FUNCTION_COPY ? step.arguments[0] : add_step(composer, step);
 }
 
+/* A dense operand of a gather, with an axis for each of its result's: outer, count and inner. */
+static struct value gather_operand(const struct value *operand, int64_t outer, int64_t stride,
+                                   int64_t count, int64_t inner) {
+    struct value view = *operand;
+    view.shape = (struct shape){3, {outer, count, inner}};
+    view.strides[0] = stride;
+    view.strides[1] = view.strides[2] = 1;
+    return view;
+}
+
+/* Each element is looked up from the address that it would have if its index were 0. */
+static struct map_argument expand_gather(struct composer *composer, const struct node *node,
+                                         const struct value *view, int box) {
+    const struct gather *gather = &node->work.gather;
+    const struct extent extent = gather->extent;
+    const struct shape shape = {3, {extent.outer, gather->count, extent.inner}};
+    const struct value starts = gather_operand(node->inputs[0], extent.outer,
+                                               extent.length * extent.inner, 1, extent.inner);
+    const struct value indices =
+        gather_operand(node->inputs[1], extent.outer, gather->indices_per_row ? gather->count : 0,
+                       gather->count, 1);
+    struct value starts_view, indices_view;
+    if (box != EVERYWHERE || !outlasts(starts.storage, composer->kernel) ||
+        changes_later(&starts, node) || changes_later(&indices, node) ||
+        !view_through_step(view, &shape, &starts, &starts_view) ||
+        !view_through_step(view, &shape, &indices, &indices_view))
+        return FAILED;
+
+    const struct map_argument start = add_input(composer, INPUT_ADDRESSES, &starts_view, box);
+    const struct map_argument index = expand(composer, &indices_view, box);
+    struct map_argument distance = add_binary(composer, FUNCTION_WRAP_INDEX, DTYPE_INT64, index,
+                                              add_constant(composer, node->first_constant));
+    if (extent.inner > 1)
+        distance = add_binary(composer, FUNCTION_MULTIPLY, DTYPE_INT64, distance,
+                              add_constant(composer, node->first_constant + 1));
+    return add_binary(composer, FUNCTION_LOOK_UP, view->dtype, start, distance);
+}
+
 /* The coordinate along one axis, of each element of a view of a generated array. */
 static struct map_argument add_coordinates(struct composer *composer, const struct node *node,
                                            const struct value *view, int box, int axis,
@@ -215,7 +266,7 @@ static struct map_argument add_coordinates(struct composer *composer, const stru
     struct value along = {.dtype = dtype, .shape = node->outputs[0]->shape}, coordinates;
     along.strides[axis] = 1;
     return view_through_step(view, &along.shape, &along, &coordinates)
-               ? add_input(composer, &coordinates, box)
+               ? add_input(composer, INPUT_POSITIONS, &coordinates, box)
                : FAILED;
 }
 
@@ -284,6 +335,8 @@ static struct map_argument expand_writer(struct composer *composer, const struct
         return FAILED;
     if (writer->work.kind == WORK_SPLICE)
         return expand_splice(composer, writer, view, box);
+    if (writer->work.kind == WORK_GATHER)
+        return expand_gather(composer, writer, view, box);
     return writer->work.kind == WORK_MAP ? expand_step(composer, writer, view, box)
                                          : expand_generated(composer, writer, view, box);
 }
@@ -300,7 +353,9 @@ static void record_use(const struct composer *composer, const struct value *view
 static struct map_argument expand(struct composer *composer, const struct value *view, int box) {
     const struct storage *storage = view->storage;
     if (!storage->marks.is_inlined)
-        return is_intact(composer->kernel, view, box) ? add_input(composer, view, box) : FAILED;
+        return is_intact(composer->kernel, view, box)
+                   ? add_input(composer, INPUT_ELEMENTS, view, box)
+                   : FAILED;
 
     const struct reading reading = reading_of(view, box);
     for (int index = 0; index < composer->expansion_count; index++)
@@ -319,6 +374,8 @@ static struct map_argument expand(struct composer *composer, const struct value 
 
 bool kernel_has_map(const struct node *kernel) {
     const enum work_kind kind = kernel->work.kind;
+    if (kind == WORK_GATHER)
+        return kernel->inputs[1]->storage->marks.is_inlined;
     return kind == WORK_MAP || kernel->outputs[0]->storage->marks.is_assembled ||
            ((kind == WORK_REDUCE || kind == WORK_SPLICE) &&
             kernel->inputs[0]->storage->marks.is_inlined);
@@ -346,10 +403,14 @@ static struct value whole_of(const struct storage *storage) {
     return whole;
 }
 
+static bool makes_each_element(const struct node *kernel) {
+    return kernel->work.kind == WORK_MAP || kernel->work.kind == WORK_GATHER;
+}
+
 /* The dense view whose elements the kernel's map gives. */
 static struct value results_of(const struct node *kernel) {
     const struct value *output = kernel->outputs[0];
-    if (kernel->work.kind == WORK_MAP)
+    if (makes_each_element(kernel))
         return *output;
     if (output->storage->marks.is_assembled)
         return whole_of(output->storage);
@@ -372,7 +433,7 @@ static bool compose(struct composer *composer, const struct node *kernel,
     composer->watched = watched;
     composer->inlining = inlining;
     const struct value *output = kernel->outputs[0];
-    const bool fills_output = kernel->work.kind == WORK_MAP || output->storage->marks.is_assembled;
+    const bool fills_output = makes_each_element(kernel) || output->storage->marks.is_assembled;
     const struct value results = results_of(kernel);
     struct map *map = composer->map =
         map_copy(&composer->buffer, &(struct map){.shape = results.shape});
@@ -392,6 +453,8 @@ static bool compose(struct composer *composer, const struct node *kernel,
         return false;
     if (kernel->may_be_tiled)
         map_choose_tiles(map);
+    map->deserves_own_kernel = kernel->is_worth_compiling && map->shape.rank > 1 &&
+                               map->steps[0].function != FUNCTION_COPY;
     return true;
 }
 

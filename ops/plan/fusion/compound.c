@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+#include "ops/scalar/reduction_method.h"
+
 /* A map's steps are written out for each element that a GPU's thread has at once. With more than
  * this many in all, the kernel would take too long to compile. */
 enum {
@@ -24,19 +26,27 @@ struct composer {
 };
 
 bool may_be_member(const struct work *work) {
+    if (work->kind == WORK_SCAN)
+        return !work->scan.exclusive && rows_are_scanned_by_teams(work->scan.extent);
     if (work->kind != WORK_MAP && (work->kind != WORK_REDUCE || work->reduce.extent.length == 1))
         return false;
     const struct map *map = work_map(work);
     return !map || (map_is_plain(map) && !map_has_complex(map));
 }
 
+struct extent member_extent(const struct work *work) {
+    if (work->kind == WORK_MAP)
+        return (struct extent){shape_count(&work->map->shape), 1, 1};
+    return work->kind == WORK_SCAN ? work->scan.extent : work->reduce.extent;
+}
+
 /* The axes. */
 
 static struct extent extent_of(const struct draft *const *members, int count) {
     for (int index = 0; index < count; index++)
-        if (members[index]->work.kind == WORK_REDUCE)
-            return members[index]->work.reduce.extent;
-    return (struct extent){shape_count(&members[0]->work.map->shape), 1, 1};
+        if (members[index]->work.kind != WORK_MAP)
+            return member_extent(&members[index]->work);
+    return member_extent(&members[0]->work);
 }
 
 /* Adds an axis to the rows, unless they have it. The periods stay in falling order. */
@@ -60,11 +70,20 @@ static bool add_row_axis(struct composer *composer, int64_t period) {
     return true;
 }
 
-/* The same for an axis of the elements. None may cut across a row. */
+static bool cut_rows(struct compound *compound, int64_t piece_length) {
+    const int64_t length = compound->extent.length;
+    if (compound->piece_length == length && length % piece_length == 0)
+        compound->piece_length = piece_length;
+    return compound->piece_length == piece_length;
+}
+
+/* The same for an axis of the elements. Only one may cut across the rows. */
 static bool add_element_axis(struct composer *composer, int64_t period) {
     const struct extent extent = composer->compound->extent;
     if (period <= extent.inner)
         return add_row_axis(composer, period);
+    if (period < extent.length * extent.inner)
+        return period % extent.inner == 0 && cut_rows(composer->compound, period / extent.inner);
     return period % (extent.length * extent.inner) == 0 &&
            add_row_axis(composer, period / extent.length);
 }
@@ -90,6 +109,7 @@ static bool add_axes_of(struct composer *composer, const struct map *map) {
 static bool find_axes(struct composer *composer, const struct draft *const *members, int count) {
     struct compound *compound = composer->compound;
     compound->extent = extent_of(members, count);
+    compound->piece_length = compound->extent.length;
     composer->row_count = compound->extent.outer * compound->extent.inner;
     for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
         composer->periods[axis] = axis < COMPOUND_ROW_AXES - 1 ? composer->row_count : 1;
@@ -122,6 +142,9 @@ static struct compound_operand operand_of(const struct composer *composer, enum 
     const struct extent extent = composer->compound->extent;
     struct compound_operand operand = {.dtype = dtype};
     operand.step = per_row ? 0 : stride_at(extent.inner, shape, strides);
+    const int64_t piece = composer->compound->piece_length;
+    if (!per_row && piece < extent.length)
+        operand.jump = stride_at(piece * extent.inner, shape, strides) - piece * operand.step;
     for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++) {
         const int64_t period = composer->periods[axis];
         const int64_t scale = per_row || period < extent.inner ? 1 : extent.length;
@@ -143,7 +166,7 @@ static struct compound_operand result_of(const struct composer *composer, int pa
 }
 
 static bool operands_match(const struct compound_operand *a, const struct compound_operand *b) {
-    return a->dtype == b->dtype && a->step == b->step &&
+    return a->dtype == b->dtype && a->kind == b->kind && a->step == b->step && a->jump == b->jump &&
            memcmp(a->strides, b->strides, sizeof a->strides) == 0;
 }
 
@@ -151,7 +174,8 @@ static bool is_broadcast(const struct compound *compound, const struct compound_
     for (int axis = 0; axis < COMPOUND_ROW_AXES; axis++)
         if (compound->rows[axis] > 1 && operand->strides[axis] == 0)
             return true;
-    return compound->extent.length > 1 && operand->step == 0;
+    const bool repeats_piece = operand->jump == -compound->piece_length * operand->step;
+    return compound->extent.length > 1 && (operand->step == 0 || repeats_piece);
 }
 
 static bool fits_in_registers(const struct compound *compound, enum dtype dtype) {
@@ -167,8 +191,8 @@ static void note_sharing(struct composer *composer, enum sharing sharing) {
 static bool read_result(struct composer *composer, int part_index, struct use use,
                         const struct compound_operand *operand, struct map_argument *source) {
     const struct compound_operand result = result_of(composer, part_index);
-    const bool is_ready =
-        composer->compound->parts[part_index].map || rows_are_held(composer->compound->extent);
+    const bool is_ready = !part_is_reduction(&composer->compound->parts[part_index]) ||
+                          rows_are_held(composer->compound->extent);
     *source = (struct map_argument){FROM_STEP, part_index};
     note_sharing(composer, SHARES_ARRAY);
     return is_ready && use.offset == composer->results[part_index].offset &&
@@ -192,7 +216,7 @@ static bool find_source(struct composer *composer, struct use use,
         }
     }
     if (compound->input_count == COMPOUND_MAX_INPUTS ||
-        (operand->step && !fits_in_registers(compound, operand->dtype)))
+        (operand_varies_in_rows(operand) && !fits_in_registers(compound, operand->dtype)))
         return false;
     *source = (struct map_argument){FROM_INPUT, compound->input_count};
     inputs[compound->input_count] = use;
@@ -228,38 +252,56 @@ static bool add_map(struct composer *composer, const struct map *map, const stru
         composer->result->numbers[part.first_constant + index] = member->numbers[index];
     for (int index = 0; index < map->input_count; index++) {
         const struct map_input *input = &map->inputs[index];
-        const struct compound_operand operand =
+        struct compound_operand operand =
             operand_of(composer, input->dtype, part.is_per_row, &map->shape, input->strides);
+        operand.kind = input->kind;
         if (!find_source(composer, member->inputs[index], &operand, &part.sources[index]))
             return false;
     }
     return add_part(composer, part);
 }
 
-static bool suits_other_reductions(const struct compound *compound, const struct reduce *reduce) {
-    for (int index = 0; index < compound->part_count; index++) {
-        const struct compound_part *part = &compound->parts[index];
-        if (!part->map && !rows_are_held(compound->extent) &&
-            (dtype_size(part->reduce.dtype) == 8) != (dtype_size(reduce->dtype) == 8))
-            return false;
-    }
-    return memcmp(&reduce->extent, &compound->extent, sizeof reduce->extent) == 0;
-}
-
+/* Or a scan. */
 static bool add_reduction(struct composer *composer, const struct draft *member) {
-    const struct reduce *reduce = &member->work.reduce;
-    struct compound_part part = {.reduce = *reduce, .is_per_row = true};
+    const struct work *work = &member->work;
+    const bool is_scan = work->kind == WORK_SCAN;
+    const struct reduce reduce = is_scan ? reduce_of_scan(&work->scan) : work->reduce;
+    struct compound_part part = {.reduce = reduce, .is_per_row = !is_scan};
     part.reduce.source = NULL;
     if (composer->reduction_count++ == COMPOUND_MAX_REDUCTIONS ||
-        !suits_other_reductions(composer->compound, reduce))
+        memcmp(&reduce.extent, &composer->compound->extent, sizeof reduce.extent) != 0)
         return false;
-    if (reduce->source) {
+    if (reduce.source) {
         part.sources[0] = (struct map_argument){FROM_STEP, composer->compound->part_count};
-        return add_map(composer, reduce->source, member) && add_part(composer, part);
+        return add_map(composer, reduce.source, member) && add_part(composer, part);
     }
-    const struct compound_operand elements = dense_operand(composer, reduce->dtype, false);
+    const struct compound_operand elements = dense_operand(composer, reduce.dtype, false);
     return find_source(composer, member->inputs[0], &elements, &part.sources[0]) &&
            add_part(composer, part);
+}
+
+static bool is_wide_reduction(const struct compound_part *part) {
+    return !part->map && dtype_size(part->reduce.dtype) == 8;
+}
+
+/* Long rows of 64-bit elements are divided up in a way of their own, and the way decides how sums
+ * round. So a narrower reduction can follow it only if its result is exact, as a count is. */
+static bool divide_reductions_alike(struct composition *composition) {
+    struct compound_part *parts = composition->parts;
+    const int count = composition->compound.part_count;
+    bool has_wide = false;
+    for (int index = 0; index < count; index++)
+        has_wide |= is_wide_reduction(&parts[index]);
+    if (!has_wide || rows_are_held(composition->compound.extent))
+        return true;
+    for (struct compound_part *part = parts; part < parts + count; part++) {
+        if (part->map || is_wide_reduction(part))
+            continue;
+        if (!reduce_is_exact(&part->reduce))
+            return false;
+        part->reduce.is_divided_as_wide = true;
+    }
+    return true;
 }
 
 static bool is_in_use(const struct composer *composer, const struct block *block) {
@@ -322,6 +364,8 @@ bool compose(struct composition *composition, const struct draft *const *members
     for (int index = 0; index < count; index++)
         if (!add_member(&composer, members[index]))
             return false;
+    if (!divide_reductions_alike(composition))
+        return false;
     composition->has_too_many_outputs = !add_outputs(&composer, members, count);
     return composer.element_step_count * elements_at_once(compound->extent) <= MOST_UNROLLED_STEPS;
 }

@@ -1,4 +1,4 @@
-/* Writes several maps and reductions as one compound. */
+/* Writes several maps, reductions and scans as one compound. */
 #pragma once
 
 #include "ops/compound.h"
@@ -25,6 +25,9 @@ struct composition {
 
 /* Whether a compound could have this work among its members. */
 bool may_be_member(const struct work *work);
+
+/* Of work that may be a member. A map has a row for each element. */
+struct extent member_extent(const struct work *work);
 
 /* False if the members, in this order, cannot be one kernel. Only the results that something else
  * needs become outputs. */

@@ -6,6 +6,7 @@
 
 #include "base/common.h"
 #include "ops/plan/fusion/cheap.h"
+#include "ops/plan/fusion/views.h"
 
 enum {
     /* A piece of an array is computed at all of that array's positions. Any step is worth this many
@@ -20,6 +21,7 @@ enum {
 struct policy {
     const struct graph *graph;
     int64_t least_elements;
+    bool fuses_wide_gathers;
 };
 
 static int64_t element_count(const struct storage *storage) {
@@ -29,7 +31,7 @@ static int64_t element_count(const struct storage *storage) {
 bool node_may_fault(const struct node *node) {
     const struct map_step *step = &node->step;
     if (node->work.kind != WORK_MAP)
-        return false;
+        return node->work.kind == WORK_GATHER;
     if (step->function == FUNCTION_CAST)
         return dtype_is_inexact(step->operand_dtype) && dtype_is_integer(step->result_dtype);
     if (step->function == FUNCTION_POWER)
@@ -49,8 +51,18 @@ static bool is_made_of_pieces(const struct storage *storage) {
            (!writer || (node_is_copy(writer) && writer->needed));
 }
 
-static bool has_formula(const struct storage *storage) {
+/* Whether a node is a gather that a map could do instead, an element at a time. */
+static bool is_look_up(const struct node *node) {
+    const struct value *output = node->outputs[0];
+    return node->work.kind == WORK_GATHER && !node->previous_writer &&
+           output->storage->writer == node && view_is_whole(output) &&
+           node->inputs[0]->dtype == output->dtype;
+}
+
+static bool has_formula(struct policy policy, const struct storage *storage) {
     const struct node *writer = storage->writer;
+    if (is_look_up(writer))
+        return writer->work.gather.extent.inner == 1 || policy.fuses_wide_gathers;
     if (writer->work.kind == WORK_MAP)
         return storage->fusion != FUSE_NEVER;
     if (writer->work.kind == WORK_GENERATE)
@@ -89,7 +101,7 @@ static bool may_inline(struct policy policy, const struct storage *storage) {
     const bool may_fuse = storage->fusion == FUSE_ALWAYS ||
                           (policy.graph->fuses && policy.least_elements != FUSION_OFF);
     return may_fuse && !storage->is_output && !storage->overwritten_at &&
-           !storage->marks.needs_memory && has_formula(storage) &&
+           !storage->marks.needs_memory && has_formula(policy, storage) &&
            (storage->marks.reader_count == 1 || node_is_copy(storage->writer) ||
             count_cheap_steps(storage) != NOT_CHEAP);
 }
@@ -119,19 +131,26 @@ static void try_to_assemble(struct policy policy, struct storage *storage) {
         storage->marks.is_assembled = false;
 }
 
+/* A gather of whole rows is best left to its own kernel, which moves many bytes at once. */
+static bool can_compute_its_input(const struct node *kernel) {
+    const enum work_kind kind = kernel->work.kind;
+    return kind == WORK_MAP || kind == WORK_REDUCE || kind == WORK_SPLICE ||
+           (is_look_up(kernel) && kernel->work.gather.extent.inner == 1);
+}
+
 static void add_reader(struct fusion_marks *marks, struct node *kernel) {
     for (int index = 0; index < marks->reader_count; index++)
         if (marks->readers[index] == kernel)
             return;
-    const enum work_kind kind = kernel->work.kind;
-    if (marks->reader_count < FUSION_MAX_READERS &&
-        (kind == WORK_MAP || kind == WORK_REDUCE || kind == WORK_SPLICE))
+    if (marks->reader_count < FUSION_MAX_READERS && can_compute_its_input(kernel))
         marks->readers[marks->reader_count++] = kernel;
     else
         marks->needs_memory = true;
 }
 
 static void record_reads(const struct node *node, struct node *kernel) {
+    if (node->work.kind == WORK_GATHER)
+        node->inputs[0]->storage->marks.needs_memory = true;
     for (int index = 0; index < node->input_count; index++)
         if (node->inputs[index]->storage)
             add_reader(&node->inputs[index]->storage->marks, kernel);
@@ -146,8 +165,8 @@ static void clear_marks(struct graph *graph) {
     }
 }
 
-void assign_kernels(struct graph *graph, int64_t least_elements) {
-    const struct policy policy = {graph, least_elements};
+void assign_kernels(struct graph *graph, int64_t least_elements, bool fuses_wide_gathers) {
+    const struct policy policy = {graph, least_elements, fuses_wide_gathers};
     clear_marks(graph);
     for (struct node *node = graph->last; node; node = node->previous) {
         if (!node->needed)
@@ -168,6 +187,7 @@ void assign_kernels(struct graph *graph, int64_t least_elements) {
         kernel->kernel = kernel;
         kernel->may_be_tiled = shape_count(&kernel->outputs[0]->shape) >= least_elements &&
                                kernel->work.kind != WORK_REDUCE;
+        kernel->is_worth_compiling = least_elements == FUSION_ALL;
         record_reads(node, kernel);
     }
 }

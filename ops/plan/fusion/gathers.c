@@ -185,9 +185,8 @@ static const struct value *gather_from(struct graph *graph, const struct value *
     const struct value vector = {view->dtype, view->storage, .shape = {1, {length}},
                                  .strides = {1}};
     const struct gather gather = {view->dtype, {1, length, 1}, .count = positions->shape.dims[0]};
-    const struct value *inputs[] = {graph_view(graph, &vector), positions};
-    return graph_run(graph, &(struct work){WORK_GATHER, .gather = gather}, 2, inputs,
-                     graph_array(graph, view->dtype, &positions->shape));
+    return graph_gather(graph, gather, graph_view(graph, &vector), positions,
+                        graph_array(graph, view->dtype, &positions->shape));
 }
 
 /* The elements at those positions of `value`, once it is broadcast to `shape`. */

@@ -11,6 +11,7 @@
 
 enum {
     LOOK_AHEAD = COMPOUND_MAX_PARTS,
+    LINK_DISTANCE = 4, /* how far past a draft to look for one that links it to the members */
     MOST_LONE_LENGTH = 8192,
     SMALL_ELEMENTS = 1 << 17 /* up to here, a launch costs more than the memory that it moves */
 };
@@ -24,6 +25,7 @@ enum role {
 /* The drafts that may join one compound. */
 struct window {
     const struct draft *drafts; /* from the first member on */
+    int draft_count;
     enum role roles[LOOK_AHEAD];
     bool has_any_after;
     const struct draft *members[LOOK_AHEAD];
@@ -72,9 +74,45 @@ static bool makes_large_array(const struct window *window, const struct draft *d
 }
 
 static int64_t element_count_of(const struct work *work) {
-    if (work->kind == WORK_MAP)
-        return shape_count(&work->map->shape);
-    return work->reduce.extent.outer * work->reduce.extent.length * work->reduce.extent.inner;
+    const struct extent extent = member_extent(work);
+    return extent.outer * extent.length * extent.inner;
+}
+
+/* Whether one draft reads what an earlier one writes, or a large array that it reads. */
+static bool is_related(const struct window *window, const struct draft *later,
+                       const struct draft *earlier) {
+    for (int index = 0; index < later->input_count; index++) {
+        const struct block *block = later->inputs[index].block;
+        if (block && (block == earlier->outputs->block ||
+                      (block->size >= (size_t)window->element_count &&
+                       uses_block(earlier->inputs, earlier->input_count, block))))
+            return true;
+    }
+    return false;
+}
+
+static bool is_related_to_members(const struct window *window, const struct draft *later) {
+    for (int index = 0; index < window->member_count; index++)
+        if (is_related(window, later, window->members[index]))
+            return true;
+    return false;
+}
+
+/* Two drafts may have nothing in common until a third needs both, as when the rows of two arrays
+ * are each summed, and then compared. The second must already be listed after the members. */
+static bool is_linked_later(struct window *window, int position) {
+    const int count = window->member_count + 2;
+    const int end = MIN(position + 1 + LINK_DISTANCE, window->draft_count);
+    for (const struct draft *link = window->drafts + position + 1; link < window->drafts + end;
+         link++) {
+        if (!may_be_member(&link->work) || !is_related(window, link, &window->drafts[position]) ||
+            !is_related_to_members(window, link))
+            continue;
+        window->members[count - 1] = link;
+        if (compose(&window->composition, window->members, count))
+            return true;
+    }
+    return false;
 }
 
 static bool try_to_join(struct window *window, int position) {
@@ -86,11 +124,14 @@ static bool try_to_join(struct window *window, int position) {
     const enum sharing enough =
         element_count <= SMALL_ELEMENTS ? SHARES_BROADCAST_INPUT : SHARES_ARRAY;
     window->members[window->member_count] = draft;
-    if (!compose(&window->composition, window->members, window->member_count + 1) ||
-        window->composition.sharing < enough)
+    if (!compose(&window->composition, window->members, window->member_count + 1))
+        return false;
+    const bool shares = window->composition.sharing >= enough;
+    const bool is_usable = shares && !window->composition.has_too_many_outputs;
+    if (!shares && !is_linked_later(window, position))
         return false;
     window->member_count++;
-    if (!window->composition.has_too_many_outputs)
+    if (is_usable)
         window->usable_count = window->member_count;
     window->element_count = element_count;
     return true;
@@ -118,11 +159,12 @@ static bool gains_alone(struct window *window) {
 /* Returns how many drafts lie from the first member to the last, or 0 if there is no compound. */
 static int find_members(struct window *window, const struct draft *drafts, int count) {
     window->drafts = window->members[0] = drafts;
+    window->draft_count = MIN(count, LOOK_AHEAD);
     window->roles[0] = MEMBER;
     window->member_count = window->usable_count = 1;
     window->element_count = element_count_of(&drafts->work);
     window->has_any_after = false;
-    for (int position = 1; position < MIN(count, LOOK_AHEAD); position++)
+    for (int position = 1; position < window->draft_count; position++)
         window->roles[position] = role_of(window, position);
     window->member_count = window->usable_count;
     if (window->member_count == 1 && !gains_alone(window))
