@@ -60,7 +60,7 @@ static inline bool operand_varies_in_rows(const struct compound_operand *operand
 struct compound_part {
     const struct map *map; /* `sources` stand in for its inputs' strides */
     struct reduce reduce;  /* if there is no map. It has no source of its own */
-    bool is_per_row;       /* if not, `reduce` stands for an inclusive scan */
+    bool is_per_row;       /* as a reduction is; see part_is_scan */
     struct map_argument sources[MAP_MAX_INPUTS]; /* FROM_STEP means an earlier part */
     int first_constant;
     int output;
@@ -84,6 +84,7 @@ static inline bool part_is_reduction(const struct compound_part *part) {
     return !part->map && part->is_per_row;
 }
 
+/* An inclusive scan is written as a reduction that has a result for each element. */
 static inline bool part_is_scan(const struct compound_part *part) {
     return !part->map && !part->is_per_row;
 }

@@ -11,9 +11,7 @@
 
 /* A thread has `Count` elements of each of `Rows` rows, in runs of `Run`. If `Ragged`, its last run
  * may lie past the row's end, and the last block may have teams to spare. These work on other
- * elements again, and ignore the results, because made-up values could report a fault that the data
- * does not have.
- */
+ * elements again, and ignore the results. */
 template <bool Serial, bool Ragged, int Team, int Rows, int Count, int Run, int Axes>
 struct held_rows {
     static constexpr int last_run = Count - Run, teams_in_block = REDUCE_THREADS / Team;

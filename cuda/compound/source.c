@@ -4,10 +4,10 @@
  *     const auto input0 = rows.load<...>(arguments.inputs[0]);
  *     const auto state0 = rows.add<single_max, ...>(pass0, input0);
  *     const auto part0 = rows.finish<...>(pass0, state0);
- *     const auto part1 = each([&](auto... e) { return formula1(..., e...); }, input0, part0);
+ *     const auto part1 = each(rows, &fault, formula1, input0, part0);
  *     const auto state1 = rows.add<real_sum, ...>(pass1, part1);
  *     const auto part2 = rows.finish<...>(pass1, state1);
- *     const auto part3 = each([&](auto... e) { return formula3(..., e...); }, part1, part2);
+ *     const auto part3 = each(rows, &fault, formula3, part1, part2);
  *     rows.store<WALK_PACKED>(arguments.outputs[0], part3); */
 #include "cuda/jit/source.h"
 
@@ -160,8 +160,8 @@ static void write_scan(struct generator *generator, int index) {
 static void write_map(const struct generator *generator, int index) {
     const struct compound_part *part = &generator->compound->parts[index];
     fprintf(generator->source,
-            "const auto part%d = each([&](auto... e) { "
-            "return formula%d(arguments.constants + %d, &fault, e...); }",
+            "const auto part%d = each(rows, &fault, [&](auto... a) { "
+            "return formula%d(arguments.constants + %d, a...); }",
             index, index, part->first_constant);
     write_sources(generator, part);
     write_store(generator, index);

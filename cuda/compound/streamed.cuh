@@ -28,6 +28,10 @@ struct streamed_rows {
         first_column += Batch << team_shift;
     }
 
+    __device__ bool exists(int index) const {
+        return index < left;
+    }
+
     /* How far an element is from the first of its batch. */
     __device__ int distance(int index) const {
         return (index / Run * Run << team_shift) + index % Run;

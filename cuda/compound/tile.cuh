@@ -35,16 +35,24 @@ __device__ constexpr int broadcast_side() {
     return side;
 }
 
-template <typename Formula, typename... Tiles>
-__device__ __forceinline__ auto each(Formula formula, const Tiles &...tiles) {
-    tile<decltype(formula(tiles.at(0, 0)...)), broadcast_side<Tiles::rows...>(),
+/* Gives formula(fault, elements...) for each element. Some of a thread's elements may lie past the
+ * row's end. Their operands are stand-ins, so their faults are not the data's and are dropped. */
+template <typename Rows, typename Formula, typename... Tiles>
+__device__ __forceinline__ auto each(const Rows &rows, unsigned *fault, Formula formula,
+                                     const Tiles &...tiles) {
+    tile<decltype(formula(fault, tiles.at(0, 0)...)), broadcast_side<Tiles::rows...>(),
          broadcast_side<Tiles::count...>()>
         results;
     const auto compute = [&](int row, int first, const auto &...pieces) {
 #pragma unroll
-        for (int i = 0; i < RUN_LENGTH; i++)
-            if (first + i < results.count)
-                results.elements[row][first + i] = formula(pieces.elements[i]...);
+        for (int i = 0; i < RUN_LENGTH; i++) {
+            if (first + i >= results.count)
+                continue;
+            unsigned found = FAULT_NONE;
+            results.elements[row][first + i] = formula(&found, pieces.elements[i]...);
+            if (found != FAULT_NONE && rows.exists(first + i))
+                *fault = found;
+        }
     };
 #pragma unroll
     for (int row = 0; row < results.rows; row++)

@@ -13,8 +13,9 @@ extern "C" {
 /* How many elements a thread loads at once in the first pass. */
 int reduce_batch(const struct reduce *reduce);
 
-/* The second also says where the pass writes. */
 struct reduce_pass reduce_plan_first_pass(const struct reduce *reduce);
+
+/* The same, with the addresses that the pass writes to. */
 struct reduce_pass reduce_first_pass(const struct reduce *reduce, const struct buffers *buffers);
 
 /* Turns a pass into the one that merges its states, or returns false if it wrote results. */

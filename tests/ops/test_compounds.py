@@ -12,6 +12,7 @@ import pytest
 from harness import refused
 from harness.daemon import FAULTY_DAEMON, Daemon
 from harness.faults import Faults
+from harness.programs import used_operands
 
 
 @pytest.fixture(scope="module")
@@ -307,6 +308,23 @@ def test_only_real_elements_can_fault(joining):
     np.testing.assert_array_equal(powers, np.tile(2 ** np.arange(21), (5, 1)))
     with refused(400, "bad_value", "negative"):
         joining.eval(program, x=x, shift=np.array(1), repeat=1)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "np.arange(100)[np.cumsum(i >= 0, axis=-1) - 1]",
+        "np.cumprod(i * 0 + 1.23, axis=-1).astype(np.int32)",
+        "2 ** (100 - np.cumsum(i >= 0, axis=-1)) * 0",
+        "one[i - j[..., 1:101]].sum(axis=-1)",
+        "one[j[..., :100] + 1 - j[..., 1:101]].sum(axis=(1, 2))",
+    ],
+)
+def test_nothing_past_the_end_of_a_row_can_fault(joining, formula):
+    j = np.tile(np.arange(-1, 103), (2, 170, 1))
+    arrays = {"i": j[..., 1:101].copy(), "j": j, "one": np.ones(1, int)}
+    result = joining.eval(formula, repeat=1, **used_operands(formula, arrays))
+    np.testing.assert_array_equal(result.array, eval(formula, {"np": np}, arrays))
 
 
 def test_short_dot_products_join_the_steps_around_them(joining):

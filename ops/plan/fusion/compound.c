@@ -261,8 +261,7 @@ static bool add_map(struct composer *composer, const struct map *map, const stru
     return add_part(composer, part);
 }
 
-/* Or a scan. */
-static bool add_reduction(struct composer *composer, const struct draft *member) {
+static bool add_reduction_or_scan(struct composer *composer, const struct draft *member) {
     const struct work *work = &member->work;
     const bool is_scan = work->kind == WORK_SCAN;
     const struct reduce reduce = is_scan ? reduce_of_scan(&work->scan) : work->reduce;
@@ -317,7 +316,7 @@ static bool is_in_use(const struct composer *composer, const struct block *block
 static bool add_member(struct composer *composer, const struct draft *member) {
     composer->result->sharing = SHARES_NOTHING;
     const bool added = member->work.kind == WORK_MAP ? add_map(composer, member->work.map, member)
-                                                     : add_reduction(composer, member);
+                                                     : add_reduction_or_scan(composer, member);
     if (!added || is_in_use(composer, member->outputs->block))
         return false;
     composer->results[composer->compound->part_count - 1] = *member->outputs;
