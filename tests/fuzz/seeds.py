@@ -137,6 +137,7 @@ EXPRESSIONS = [
     "x = m * 2; y = -x; x[0] = 5; z = x * 3; x[:, i] += 1; x + y + z",
     "max(h[1:9:2, -3:] * h.T[:4, :3]) + sum(h * 2**62 // 2**61)",
     "replace(t @ n.T, nan, 1) ** i[:, None] == take(u, 1) + count(e, value=1)",
+    "n[i // 2][:, i] * v[i - 1].sum() + m[()][i, i]",
 ]
 
 PLANS = [
@@ -153,6 +154,7 @@ PLANS = [
     "sum\tbody=x,y\n1,2\n3,4\ta.columns=y\theader=true",
     "arange\tstart=5\tstop=-1.5\tstep=-0.5\tdtype=float16",
     "random\tshape=2,3\tseed=1\tdistribution=normal",
+    "eval\texpr=3, 4\tbody=[1]",
     "put\tstore=x\tbody=[true]",
     "get\ta=m",
 ]

@@ -306,10 +306,11 @@ static bool place_positional(struct arguments *arguments, const struct library *
         if (!arguments_find(arguments, name))
             break;
     }
-    for (const struct variable *variable = code->variables;
-         variable < code->variables + code->variable_count; variable++)
+    for (int index = 0; index < code->variable_count; index++) {
+        const struct variable *variable = &code->variables[index];
         if (lacks_operand(arguments, variable) && is_unknown(arguments, library, variable->name))
             return arguments_name_positional(arguments, variable->name->text);
+    }
     /* A function may read the name before the program assigns it, as in x = f(). */
     if (own && own->may_be_read_unassigned && !arguments_find(arguments, own_name))
         return arguments_name_positional(arguments, own_name);
