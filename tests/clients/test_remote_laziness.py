@@ -53,13 +53,14 @@ def stored_bytes(daemon):
     return daemon.get("/v1/arrays").json["bytes"]
 
 
-def test_a_small_read_is_one_request_that_stores_nothing(gpu):
+def test_a_small_read_is_one_request_that_stores_nothing(daemon, gpu):
     x = gpu.put(V)
     float(x.sum())
     with requests_of(gpu) as requests:
         assert (x.sum().shape, float(x.sum())) == ((), V.sum())
     assert [path for path, _ in requests] == ["/v1/eval"]
-    assert gpu._thread.metadata["stream"] == "0"  # the small lane's
+    small_streams = daemon.get("/v1/info").json["streams"]["small"]  # which are numbered first
+    assert int(gpu._thread.metadata["stream"]) < small_streams
 
 
 def test_new_numbers_and_bounds_cost_no_requests(gpu):

@@ -383,7 +383,7 @@ def test_an_array_that_is_not_on_the_device_or_fills_it(start_faulty):
 
 
 def test_rows_appended_during_a_load_are_added_to_it(start_faulty, background):
-    daemon, array = start_faulty(), np.arange(100_003)
+    daemon, array = start_faulty("--streams=4"), np.arange(100_003)  # the load holds one
     daemon.store("x", array[:-3])
     append(daemon.restart(), "x", array[-3:-2]).ok()
     with daemon.faults.holding("large_read"):
