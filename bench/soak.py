@@ -2,7 +2,8 @@
 
     python3 -m bench.soak
 
-The load comes in rounds. After each, the daemon is left to give its caches back, and is measured.
+The load comes in rounds, which last longer on a host that is too slow for their share of requests.
+After each, the daemon is left to give its caches back, and is measured.
 The first third of the rounds warm it up. Its use of memory and descriptors in the last third must
 then be no higher than in the second.
 Nothing else may be using the GPU, whose memory is read from nvidia-smi.
@@ -11,6 +12,7 @@ Nothing else may be using the GPU, whose memory is read from nvidia-smi.
 import argparse
 import collections
 import contextlib
+import itertools
 import mmap
 import statistics
 import sys
@@ -28,6 +30,7 @@ from .soak_clients import CLIENTS, TABLE, Client, Session
 from .wire import safetensors_body
 
 MIB = 1 << 20
+MOST_EXTENSIONS = 20  # of a round that is short of requests; each is a tenth of its time
 
 Sample = dict[str, float]
 
@@ -53,10 +56,10 @@ class SoakRig(Rig):
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python3 -m bench.soak", description=__doc__)
     add = parser.add_argument
-    add("--seconds", type=float, default=180, help="of load, in all")
+    add("--seconds", type=float, default=180, help="of load, at least")
     add("--rounds", type=int, default=6, choices=range(3, 100), metavar="N")
     add("--idle-seconds", type=float, default=5, help="the daemon's, and so the rest after a round")
-    add("--requests", type=int, default=5_000_000, help="fail if there are fewer in that time")
+    add("--requests", type=int, default=5_000_000, help="to send, at least")
     add("--backend", choices=["auto", "cuda", "cpu"], default="auto")
     add("--build", type=Path, default=Path(__file__).parents[1] / "build", metavar="DIRECTORY")
     return parser.parse_args()
@@ -114,7 +117,9 @@ def leaks(samples: Sequence[Sample]) -> Iterator[str]:
             yield f"{name} grew from {before:g} to {after:g}"
 
 
-def soak(rig: Rig, seconds: float, rounds: int) -> tuple[collections.Counter[str], list[Sample]]:
+def soak(
+    rig: Rig, seconds: float, requests: int, rounds: int
+) -> tuple[collections.Counter[str], list[Sample]]:
     addresses = rig.daemon.address(), rig.daemon.address(binary=True)
     largest = rig.count(2**24)
     rig.http().request("PUT", "/v1/arrays/table", safetensors_body({"a": TABLE}))
@@ -122,12 +127,21 @@ def soak(rig: Rig, seconds: float, rounds: int) -> tuple[collections.Counter[str
     rig.end_measurement()  # or the clients' processes would inherit these connections
     counts: collections.Counter[str] = collections.Counter()
     samples: list[Sample] = []
+    seeds = itertools.count()
     with ProcessPoolExecutor(len(CLIENTS)) as pool:
-        for number in range(rounds):
-            run = partial(run_client, addresses, largest, time.monotonic() + seconds / rounds)
-            seeds = range(number * len(CLIENTS), (number + 1) * len(CLIENTS))
-            for client, count in zip(CLIENTS, pool.map(run, CLIENTS, seeds), strict=True):
+
+        def load(duration: float) -> None:
+            run = partial(run_client, addresses, largest, time.monotonic() + duration)
+            own_seeds = [next(seeds) for _ in CLIENTS]
+            for client, count in zip(CLIENTS, pool.map(run, CLIENTS, own_seeds), strict=True):
                 counts[client.__name__] += count
+
+        for number in range(rounds):
+            load(seconds / rounds)
+            for _ in range(MOST_EXTENSIONS):
+                if counts.total() >= requests * (number + 1) / rounds:
+                    break
+                load(seconds / rounds / 10)
             samples.append(take_sample(rig))
             if number == 0:
                 print(*(f"{name:>12}" for name in ["requests", *samples[0]]))
@@ -141,7 +155,7 @@ def main() -> int:
     arguments = parse_arguments()
     with contextlib.closing(SoakRig(arguments)) as rig:
         try:
-            counts, samples = soak(rig, arguments.seconds, arguments.rounds)
+            counts, samples = soak(rig, arguments.seconds, arguments.requests, arguments.rounds)
         except Exception:
             print(rig.remove_dead_servers(), file=sys.stderr)
             raise

@@ -5,6 +5,7 @@ Nothing here depends on how fast anything is.
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -168,6 +169,7 @@ def test_every_measurement_runs_and_renders(tmp_path):
     outputs = ["--markdown", tables, "--chart", chart, "--page", page]
     assert run_bench("--load", results, *outputs).returncode == 0
     assert table_lines(tables) <= table_lines(Path(page))
-    listed = [row for row in rows if not row["name"].startswith("scaling/")]
+    summarised = re.compile("scaling/.*|everyday/.*/request")
+    listed = [row for row in rows if not summarised.fullmatch(row["name"])]
     assert all(f"| {row['work']} |" in tables.read_text() for row in listed)
     assert "stand-in" in "".join(ElementTree.parse(chart).getroot().itertext())

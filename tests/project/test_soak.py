@@ -22,16 +22,25 @@ def test_growth_after_the_warm_up_is_a_leak(name):
     assert name in leak
 
 
-@pytest.mark.big
-def test_a_short_soak():
-    options = ["--backend=cpu", f"--build={DAEMON.parent}", "--requests=100"]
-    options += ["--seconds=1", "--rounds=3", "--idle-seconds=1"]
-    run = subprocess.run(
-        [sys.executable, "-m", "bench.soak", *options],
+def run_soak(*options):
+    common = ["--backend=cpu", f"--build={DAEMON.parent}", "--rounds=3", "--idle-seconds=1"]
+    return subprocess.run(
+        [sys.executable, "-m", "bench.soak", *common, *options],
         cwd=ROOT,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
         check=False,
     )
+
+
+@pytest.mark.big
+def test_a_short_soak():
+    run = run_soak("--seconds=1", "--requests=100")
     assert run.returncode == 0 and "PASSED" in run.stdout, run.stdout + run.stderr
+
+
+@pytest.mark.big
+def test_a_soak_that_cannot_reach_its_requests_ends_and_fails():
+    run = run_soak("--seconds=0", "--requests=1000000000")
+    assert run.returncode == 1 and "fewer than 1,000,000,000 requests" in run.stdout, run.stderr
