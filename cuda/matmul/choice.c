@@ -21,11 +21,10 @@ enum {
     TALL_MAX_COLUMNS = 8,
     TALL_MAX_FACTORS = 64,      /* k * n, if there are several columns */
     TALL_MAX_LEADING = 1 << 20, /* so that a block's offsets fit in an int */
-    /* Slabs save a launch, but are slower at the arithmetic. The last two are per multiprocessor.
-     */
+    /* Slabs save a launch, but are slower at the arithmetic. */
     SLABS_MIN_K = 64,
-    SLABS_MAX_K = 768, /* or twice that, if the tiles keep half of the GPU busy */
-    SLABS_MAX_TILES = 3,
+    SLABS_MAX_K = 768,   /* or twice that, if the tiles keep half of the GPU busy */
+    SLABS_MAX_TILES = 3, /* this and the next are for each multiprocessor */
     SLABS_MAX_SLABS = 36
 };
 

@@ -4,8 +4,7 @@
  * Such a product has to be split along k. cuBLAS splits it among blocks, and adds up their sums in
  * a second kernel, which costs almost as much as the first. Here the warps of one block split it.
  * The block has a small tile of the result, and its warps take turns along k, a slab at a time.
- * Each passes its slabs through shared memory of its own, so they meet only to add up their sums.
- */
+ * Each warp has shared memory of its own, so they meet only to add up their sums. */
 #include "cuda/matmul/choice.h"
 #include "cuda/matmul/product.cuh"
 
@@ -77,8 +76,8 @@ union alignas(16) warp_memory {
 /* A thread's part of the tile: every LANES_DOWN-th row, and every LANES_ACROSS-th column. */
 struct thread_sums {
     static constexpr int down = ROWS / LANES_DOWN, across = COLUMNS / LANES_ACROSS;
-    /* Shared memory serves a wide load twice as fast if lanes that differ in bit 0 or bit 1 read
-     * the same address. So one of those bits goes to the row, and the other to the column. */
+    /* Shared memory can merge the wide loads of lanes that differ only in bit 0 or bit 1. So one of
+     * those bits goes to the row, and the other to the column. */
     const int row = threadIdx.x / 8 * 2 + threadIdx.x % 2, column = threadIdx.x / 2 % LANES_ACROSS;
     float sums[down][across] = {};
 

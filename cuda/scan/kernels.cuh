@@ -2,9 +2,9 @@
  *
  * The plain way is for one thread to walk down each column, keeping a running total. scan_columns
  * does that, where columns are short and many, and scan_rows gives a few threads to each short row.
- * A long column or row would leave the GPU idle, and the
- * usual cure, which adds up tiles in one pass and scans them in another, reads the input twice.
- * scan_tiles reads it once. Each block takes a tile (see cuda/scan/layout.cuh), and:
+ * A long column or row would leave the GPU idle, and the usual cure, which adds up tiles in one
+ * pass and scans them in another, reads the input twice. scan_tiles reads it once. Each block takes
+ * a tile (see cuda/scan/layout.cuh), and:
  *
  *   1. copies it to shared memory, where each thread adds up its own rows;
  *   2. scans those totals across the block's lanes;

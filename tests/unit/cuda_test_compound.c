@@ -22,8 +22,14 @@ struct example {
     const char *expected; /* in the source */
 };
 
-/* Multiplies an array by a row of weights, stores the products, and reduces them. */
-static char *source_of(const struct example *example) {
+enum variant {
+    REDUCES,
+    REDUCES_PIECES, /* of half a row, with a gap after each */
+    SCANS
+};
+
+/* Multiplies an array by a row of weights, stores the products, and reduces or scans them. */
+static char *source_of(const struct example *example, enum variant variant) {
     const struct extent extent = example->extent;
     const enum dtype dtype = example->dtype;
     const struct map_input inputs[] = {{.dtype = dtype}, {.dtype = dtype}};
@@ -33,21 +39,26 @@ static char *source_of(const struct example *example) {
     const struct compound_part parts[] = {
         {.map = &map, .sources = {{FROM_INPUT, 0}, {FROM_INPUT, 1}}, .output = 0},
         {.reduce = {example->reduction, dtype, example->result_dtype, .extent = extent},
-         .is_per_row = true,
+         .is_per_row = variant != SCANS,
          .sources = {{FROM_STEP, 0}},
          .output = 1}};
     const struct compound_operand dense = {
         dtype, {0, 0, extent.inner > 1 ? 1 : extent.length}, .step = extent.inner};
-    const struct compound compound = {
-        .extent = extent,
-        .rows = {1, 1, extent.outer * extent.inner},
-        .piece_length = extent.length,
-        .input_count = 2,
-        .output_count = 2,
-        .part_count = 2,
-        .inputs = {dense, {dtype, .step = 1}},
-        .outputs = {dense, {example->result_dtype, .strides = {0, 0, 1}}},
-        .parts = parts};
+    struct compound compound = {.extent = extent,
+                                .rows = {1, 1, extent.outer * extent.inner},
+                                .piece_length = extent.length,
+                                .input_count = 2,
+                                .output_count = 2,
+                                .part_count = 2,
+                                .inputs = {dense, {dtype, .step = 1}},
+                                .outputs = {dense, {example->result_dtype, .strides = {0, 0, 1}}},
+                                .parts = parts};
+    if (variant == REDUCES_PIECES) {
+        compound.piece_length /= 2;
+        compound.inputs[0].jump = 16;
+    }
+    if (variant == SCANS)
+        compound.outputs[1] = dense;
     static const void *const aligned_inputs[2];
     static void *const aligned_outputs[2];
     struct error error;
@@ -55,6 +66,20 @@ static char *source_of(const struct example *example) {
         &compound, &(struct buffers){aligned_inputs, .outputs = aligned_outputs}, &error);
     assert_non_null(source);
     return source;
+}
+
+static void assert_compiles(const struct example *example, enum variant variant) {
+    struct error error;
+    struct nvrtc_target target;
+    assert_true(nvrtc_choose_target(&target, OLDEST_ARCHITECTURE, &error));
+    char *source = source_of(example, variant);
+    struct object_code code = {0};
+    if (!strstr(source, example->expected))
+        fail_msg("there is no %s in\n%s", example->expected, source);
+    if (!nvrtc_compile(&target, source, NULL, &code, &error))
+        fail_msg("%s\n%s", error.message, source);
+    free(code.data);
+    free(source);
 }
 
 static void test_every_way_of_dividing_rows_compiles(void **state) {
@@ -69,19 +94,20 @@ static void test_every_way_of_dividing_rows_compiles(void **state) {
         {{1, 1 << 20, 1}, DTYPE_FLOAT32, REDUCE_VAR, DTYPE_FLOAT32, "streamed_rows<16, 4, 1>"},
         {{1, 5000, 70}, DTYPE_FLOAT64, REDUCE_PROD, DTYPE_FLOAT64, "streamed_rows<8, 1, 1>"},
     };
-    struct error error;
-    struct nvrtc_target target;
-    assert_true(nvrtc_choose_target(&target, OLDEST_ARCHITECTURE, &error));
-    for (const struct example *it = examples; it < examples + COUNT_OF(examples); it++) {
-        char *source = source_of(it);
-        struct object_code code = {0};
-        if (!strstr(source, it->expected))
-            fail_msg("there is no %s in\n%s", it->expected, source);
-        if (!nvrtc_compile(&target, source, NULL, &code, &error))
-            fail_msg("%s\n%s", error.message, source);
-        free(code.data);
-        free(source);
-    }
+    for (size_t i = 0; i < COUNT_OF(examples); i++)
+        assert_compiles(&examples[i], REDUCES);
+}
+
+static void test_rows_in_pieces_and_scans_compile(void **state) {
+    (void)state;
+    static const struct example examples[] = {
+        {{1000, 1000, 1}, DTYPE_FLOAT32, REDUCE_SUM, DTYPE_FLOAT32, "rows.scan"},
+        {{1000, 6, 1}, DTYPE_FLOAT32, REDUCE_PROD, DTYPE_FLOAT32, "WALK_STRIDED_PIECES"},
+        {{9, 1 << 20, 1}, DTYPE_FLOAT64, REDUCE_SUM, DTYPE_FLOAT64, "WALK_PACKED_PIECES"},
+    };
+    assert_compiles(&examples[0], SCANS);
+    assert_compiles(&examples[1], REDUCES_PIECES);
+    assert_compiles(&examples[2], REDUCES_PIECES);
 }
 
 static void test_similar_shapes_share_a_kernel(void **state) {
@@ -90,9 +116,9 @@ static void test_similar_shapes_share_a_kernel(void **state) {
                                              {{1, 100000, 64}, {1, 7777, 300}}};
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         struct example example = {pairs[i][0], DTYPE_FLOAT32, REDUCE_MEAN, DTYPE_FLOAT32, NULL};
-        char *first = source_of(&example);
+        char *first = source_of(&example, REDUCES);
         example.extent = pairs[i][1];
-        char *second = source_of(&example);
+        char *second = source_of(&example, REDUCES);
         assert_string_equal(first, second);
         free(first);
         free(second);
@@ -102,6 +128,7 @@ static void test_similar_shapes_share_a_kernel(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_way_of_dividing_rows_compiles),
+        cmocka_unit_test(test_rows_in_pieces_and_scans_compile),
         cmocka_unit_test(test_similar_shapes_share_a_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

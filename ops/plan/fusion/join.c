@@ -99,8 +99,8 @@ static bool is_related_to_members(const struct window *window, const struct draf
 }
 
 /* Two drafts may have nothing in common until a third needs both, as when the rows of two arrays
- * are each summed, and then compared. The caller has put the draft at
- * `position` after the members, and this tries each link after that. */
+ * are each summed, and then compared. The caller has put the draft at `position` after the members,
+ * and this tries each link after that. */
 static bool is_linked_later(struct window *window, int position) {
     const int count = window->member_count + 2;
     const int end = MIN(position + 1 + LINK_DISTANCE, window->draft_count);
