@@ -8,7 +8,9 @@
  * chunks that have any. */
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <utility>
 
+#include "cuda/sort/pairs.cuh"
 #include "cuda/sort/sort.cuh"
 
 namespace {
@@ -41,7 +43,6 @@ struct row_sort {
     cub::DoubleBuffer<Position> positions;
     tally *tallies; /* each chunk's, and then their running totals */
     char *workspace;
-    size_t workspace_size;
 };
 
 /* Where the i-th element of this lane lies. */
@@ -151,14 +152,22 @@ unsigned blocks_for(int64_t count) {
     return divide_up(count, THREADS * PER_LANE);
 }
 
+/* This is an upper bound, because asking CUB would touch the device from a network thread. CUB
+ * needs a KiB for each tile of several thousand keys, or on older GPUs some KiB for each
+ * multiprocessor. */
+size_t cub_workspace_size(int64_t length) {
+    return length / 2 + 4 * MIB;
+}
+
 /* Runs call(workspace, size), which is one of CUB's. It asks for the size first, because CUB may
  * not notice a workspace that is too small. */
 template <typename Row, typename Call>
 bool run_cub(const Row &row, const char *what, Call call, struct error *error) {
     size_t size = 0;
-    return cuda_ok(call(nullptr, size), what, error) &&
-           cuda_ok(size > row.workspace_size ? cudaErrorInvalidValue : call(row.workspace, size),
-                   what, error);
+    if (!cuda_ok(call(nullptr, size), what, error))
+        return false;
+    const bool fits = size <= cub_workspace_size(row.length);
+    return cuda_ok(fits ? call(row.workspace, size) : cudaErrorInvalidValue, what, error);
 }
 
 template <typename Bits, typename Position>
@@ -221,11 +230,7 @@ row_sort<Bits, Position> lay_out(workspace_parts &workspace, const struct sort *
                 workspace.take<Bits>(row.length)};
     row.positions = {workspace.take<Position>(positions), workspace.take<Position>(positions)};
     row.tallies = workspace.take<tally>(tallied ? divide_up(row.length, CHUNK) : 0);
-    /* This is an upper bound, because asking CUB would touch the device from a network thread. CUB
-     * needs a KiB for each tile of several thousand keys, or on older GPUs some KiB for each
-     * multiprocessor. */
-    row.workspace_size = row.length / 2 + 4 * MIB;
-    row.workspace = workspace.take<char>(row.workspace_size);
+    row.workspace = workspace.take<char>(cub_workspace_size(row.length));
     return row;
 }
 
@@ -274,3 +279,33 @@ bool radix_sort(struct gpu_stream *stream, const struct sort *sort, const struct
         return launch<decltype(bits), decltype(position)>(stream->handle, sort, buffers, error);
     });
 }
+
+template <typename Key>
+pair_sort<Key>::pair_sort(workspace_parts &parts, int64_t pair_count)
+    : length(pair_count), keys(parts.take<Key>(length)), spare_keys(parts.take<Key>(length)),
+      values(parts.take<double>(length)), spare_values(parts.take<double>(length)),
+      workspace(parts.take<char>(cub_workspace_size(length))) {
+}
+
+/* The values move as 64-bit positions do, so that CUB's kernels are not compiled a second time. */
+template <typename Key>
+bool pair_sort<Key>::sort(cudaStream_t stream, int key_bits, struct error *error) {
+    cub::DoubleBuffer<Key> both_keys(keys, spare_keys);
+    cub::DoubleBuffer<uint64_t> both_values(reinterpret_cast<uint64_t *>(values),
+                                            reinterpret_cast<uint64_t *>(spare_values));
+    const auto sort_pairs = [&](void *memory, size_t &size) {
+        return cub::DeviceRadixSort::SortPairs(memory, size, both_keys, both_values, length, 0,
+                                               key_bits, stream);
+    };
+    if (!run_cub(*this, "radix sort of pairs", sort_pairs, error))
+        return false;
+    if (both_keys.Current() != keys)
+        std::swap(keys, spare_keys);
+    if (both_values.Current() != reinterpret_cast<uint64_t *>(values))
+        std::swap(values, spare_values);
+    return true;
+}
+
+template struct pair_sort<uint16_t>;
+template struct pair_sort<uint32_t>;
+template struct pair_sort<uint64_t>;

@@ -252,9 +252,9 @@ bool launch_histogram(struct gpu_stream *stream, const struct histogram *work,
 
 } // namespace
 
-size_t cuda_bincount_workspace(const struct gpu *gpu, const struct bincount *work) {
+size_t cuda_bincount_workspace(const struct gpu *, const struct bincount *work) {
     return work->weight_dtype == DTYPE_NONE ? size_multiply(work->length, sizeof(wide_count))
-                                            : weighted_bincount_workspace(gpu, work);
+                                            : weighted_bincount_workspace(work);
 }
 
 bool cuda_bincount(struct gpu_stream *stream, const struct bincount *work,

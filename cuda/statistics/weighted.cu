@@ -2,14 +2,15 @@
  * none: the order depends only on the sizes and the indices.
  *
  * With few bins, each warp adds a chunk of the input to bins of its own in shared memory, and the
- * chunks' sums are then added up. With many, the indices are sorted stably, which brings each bin's
- * weights together, and each run of equal indices is summed as a tree. */
+ * chunks' sums are then added up. With many, the weights are sorted stably by their indices,
+ * and each run of equal indices is summed as a tree. */
 #include "cuda/statistics/weighted.cuh"
 
 #include <algorithm>
 
 #include "cuda/common/grid.cuh"
 #include "cuda/common/workspace.cuh"
+#include "cuda/sort/pairs.cuh"
 #include "ops/scalar/bins.h"
 
 namespace {
@@ -29,6 +30,11 @@ bool with_weight_of(const struct bincount *work, Visit visit) {
     return work->weight_dtype == DTYPE_FLOAT32 ? visit(float{}) : visit(double{});
 }
 
+/* How many bits it takes to number the bins. */
+int bin_bits_of(const struct bincount *work) {
+    return work->length > 1 ? 64 - __builtin_clzll(work->length - 1) : 0;
+}
+
 /* Few bins. */
 
 struct chunking {
@@ -43,11 +49,8 @@ chunking chunking_of(const struct bincount *work) {
     const int64_t least = std::max(work->length, least_size);
     const int64_t wanted = std::clamp(work->count / wanted_chunks, least, 16 * least);
     const int size = static_cast<int>(divide_up(wanted, LOADS * WARP) * LOADS * WARP);
-    int bin_bits = 0;
-    while (int64_t{1} << bin_bits < work->length)
-        bin_bits++;
     return {work->count, divide_up(work->count, size),   index_limit(work),
-            size,        static_cast<int>(work->length), bin_bits};
+            size,        static_cast<int>(work->length), bin_bits_of(work)};
 }
 
 /* The lanes that have the same bin as this one. The whole warp calls. */
@@ -158,24 +161,17 @@ bool sum_in_few_bins(cudaStream_t stream, const struct bincount *work,
 
 /* Many bins. */
 
-template <typename Index, typename Key>
-__global__ void narrow_indices(const Index *indices, int64_t count, uint64_t limit, Key *keys,
-                               unsigned *fault) {
+template <typename Index, typename Weight, typename Key>
+__global__ void make_pairs(const Index *indices, const Weight *weights, int64_t count,
+                           uint64_t limit, Key *keys, double *sums, unsigned *fault) {
     const int64_t i = thread_in_grid();
     if (i >= count)
         return;
     const Index index = indices[i];
+    sums[i] = weights[i];
+    keys[i] = index < limit ? static_cast<Key>(index) : Key{};
     if (index >= limit)
         *fault = FAULT_INDEX;
-    keys[i] = index < limit ? static_cast<Key>(index) : Key{};
-}
-
-template <typename Weight>
-__global__ void gather_weights(const Weight *weights, const int64_t *positions, int64_t count,
-                               double *sums) {
-    const int64_t i = thread_in_grid();
-    if (i < count)
-        sums[i] = weights[positions[i]];
 }
 
 /* One level of the tree. Before it, the sum at each multiple of `span` covers the entries with its
@@ -213,98 +209,60 @@ __global__ void sum_runs(const Key *keys, int64_t count, const double *sums, dou
     output[key] = sum;
 }
 
-/* Returns visit(a key, its dtype). The sort takes a pass for each byte of a key. */
+/* Returns visit(a key). */
 template <typename Visit>
 auto with_key_of(const struct bincount *work, Visit visit) {
     if (work->length <= int64_t{1} << 16)
-        return visit(uint16_t{}, DTYPE_UINT16);
-    if (work->length <= int64_t{1} << 32)
-        return visit(uint32_t{}, DTYPE_UINT32);
-    return visit(uint64_t{}, DTYPE_UINT64);
+        return visit(uint16_t{});
+    return work->length <= int64_t{1} << 32 ? visit(uint32_t{}) : visit(uint64_t{});
 }
 
 template <typename Key>
-struct sorted_sums {
-    struct sort sort = {};
-    Key *keys, *sorted_keys;
-    int64_t *positions;
-    char *sort_workspace;
-    double *sums; /* in the sort's workspace, once the sort is done */
-
-    sorted_sums(const struct gpu *gpu, int64_t count, enum dtype key_dtype,
-                workspace_parts &workspace) {
-        sort.dtype = key_dtype;
-        sort.rows = 1;
-        sort.length = sort.keep = count;
-        sort.values = sort.indices = true;
-        keys = workspace.take<Key>(count);
-        sorted_keys = workspace.take<Key>(count);
-        positions = workspace.take<int64_t>(count);
-        sort_workspace = workspace.take<char>(
-            std::max(cuda_sort_workspace(gpu, &sort), size_multiply(count, sizeof(double))));
-        sums = reinterpret_cast<double *>(sort_workspace);
-    }
-};
-
-/* Leaves the keys in order, with each one's weight in `sums`. */
-template <typename Key>
-bool sort_weights(struct gpu_stream *stream, const struct bincount *work,
-                  const struct buffers *buffers, const sorted_sums<Key> &plan,
-                  struct error *error) {
-    const unsigned blocks = blocks_for(work->count);
-    const auto narrow = [&](auto index) {
-        narrow_indices<<<blocks, THREADS, 0, stream->handle>>>(
-            static_cast<const decltype(index) *>(buffers->inputs[0]), work->count,
-            index_limit(work), plan.keys, buffers->fault);
-        return launched("narrow_indices", error);
-    };
-    const auto gather = [&](auto weight) {
-        gather_weights<<<blocks, THREADS, 0, stream->handle>>>(
-            static_cast<const decltype(weight) *>(buffers->inputs[1]), plan.positions, work->count,
-            plan.sums);
-        return launched("gather_weights", error);
-    };
-    const void *const inputs[] = {plan.keys};
-    void *const outputs[] = {plan.sorted_keys, plan.positions};
-    struct buffers sort_buffers = {};
-    sort_buffers.inputs = inputs;
-    sort_buffers.outputs = outputs;
-    sort_buffers.workspace = plan.sort_workspace;
-    return with_bits_of(work->dtype, narrow) &&
-           cuda_sort(stream, &plan.sort, &sort_buffers, error) && with_weight_of(work, gather);
+bool sort_weights(cudaStream_t stream, const struct bincount *work, const struct buffers *buffers,
+                  pair_sort<Key> &pairs, struct error *error) {
+    const bool paired = with_bits_of(work->dtype, [&](auto index) {
+        using Index = decltype(index);
+        return with_weight_of(work, [&](auto weight) {
+            make_pairs<<<blocks_for(work->count), THREADS, 0, stream>>>(
+                static_cast<const Index *>(buffers->inputs[0]),
+                static_cast<const decltype(weight) *>(buffers->inputs[1]), work->count,
+                index_limit(work), pairs.keys, pairs.values, buffers->fault);
+            return launched("make_pairs", error);
+        });
+    });
+    return paired && pairs.sort(stream, bin_bits_of(work), error);
 }
 
 template <typename Key>
-bool sum_in_many_bins(struct gpu_stream *stream, const struct bincount *work,
-                      const struct buffers *buffers, enum dtype key_dtype, struct error *error) {
+bool sum_in_many_bins(cudaStream_t stream, const struct bincount *work,
+                      const struct buffers *buffers, struct error *error) {
     workspace_parts workspace = {buffers->workspace};
-    const sorted_sums<Key> plan(stream->gpu, work->count, key_dtype, workspace);
-    if (!sort_weights(stream, work, buffers, plan, error))
+    pair_sort<Key> pairs(workspace, work->count);
+    if (!sort_weights(stream, work, buffers, pairs, error))
         return false;
     for (int64_t span = 1; span < work->count; span *= BRANCHES) {
         const unsigned blocks = blocks_for(divide_up(work->count, span * BRANCHES));
-        widen_sums<<<blocks, THREADS, 0, stream->handle>>>(plan.sorted_keys, work->count, span,
-                                                           plan.sums);
+        widen_sums<<<blocks, THREADS, 0, stream>>>(pairs.keys, work->count, span, pairs.values);
         if (!launched("widen_sums", error))
             return false;
     }
     auto *output = static_cast<double *>(buffers->outputs[0]);
-    clear_sums<<<blocks_for(work->length), THREADS, 0, stream->handle>>>(output, work->length);
+    clear_sums<<<blocks_for(work->length), THREADS, 0, stream>>>(output, work->length);
     if (!launched("clear_sums", error))
         return false;
-    sum_runs<<<blocks_for(work->count), THREADS, 0, stream->handle>>>(plan.sorted_keys, work->count,
-                                                                      plan.sums, output);
+    sum_runs<<<blocks_for(work->count), THREADS, 0, stream>>>(pairs.keys, work->count, pairs.values,
+                                                              output);
     return launched("sum_runs", error);
 }
 
 } // namespace
 
-size_t weighted_bincount_workspace(const struct gpu *gpu, const struct bincount *work) {
+size_t weighted_bincount_workspace(const struct bincount *work) {
     if (work->length <= FEW_BINS)
         return size_multiply(chunking_of(work).chunks, work->length * sizeof(double));
-    return with_key_of(work, [&](auto key, enum dtype key_dtype) {
+    return with_key_of(work, [&](auto key) {
         workspace_parts workspace = {};
-        sorted_sums<decltype(key)>(gpu, work->count, key_dtype, workspace);
+        pair_sort<decltype(key)>(workspace, work->count);
         return workspace.size;
     });
 }
@@ -313,7 +271,7 @@ bool weighted_bincount(struct gpu_stream *stream, const struct bincount *work,
                        const struct buffers *buffers, struct error *error) {
     if (work->length <= FEW_BINS)
         return sum_in_few_bins(stream->handle, work, buffers, error);
-    return with_key_of(work, [&](auto key, enum dtype key_dtype) {
-        return sum_in_many_bins<decltype(key)>(stream, work, buffers, key_dtype, error);
+    return with_key_of(work, [&](auto key) {
+        return sum_in_many_bins<decltype(key)>(stream->handle, work, buffers, error);
     });
 }
