@@ -71,6 +71,19 @@ SHARED_FUNCTION int whole_beats(whole_number challenger, whole_number leader) {
     return challenger > leader;
 }
 
+/* The higher of two numbers, or NaN if either is one. Every GPU gives what the newer ones have an
+ * instruction for: 0.0 is above -0.0, and the NaN is always the same. */
+SHARED_FUNCTION float single_higher(float a, float b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#elif defined(__CUDA_ARCH__)
+    return a != a || b != b ? single_from_bits(0x7fffffff) : fmaxf(a, b);
+#else
+    return b != b ? b : b > a ? b : a;
+#endif
+}
+
 /* Defines an accumulator whose state is one number. `combined` is an expression that joins two such
  * numbers, a and b. */
 #define PLAIN_ACCUMULATOR(name, kind, identity, combined)                                          \
@@ -96,7 +109,7 @@ SHARED_FUNCTION int whole_beats(whole_number challenger, whole_number leader) {
 
 PLAIN_ACCUMULATOR(real_sum, real, -0.0, (a + b)) /* adding -0.0 changes no number, not even -0.0 */
 PLAIN_ACCUMULATOR(real_max, real, -real_infinity(), b != b ? b : b > a ? b : a)
-PLAIN_ACCUMULATOR(single_max, single, -single_infinity(), b != b ? b : b > a ? b : a)
+PLAIN_ACCUMULATOR(single_max, single, -single_infinity(), single_higher(a, b))
 PLAIN_ACCUMULATOR(whole_sum, whole, 0, (a + b))
 PLAIN_ACCUMULATOR(whole_product, whole, 1, (a * b))
 PLAIN_ACCUMULATOR(whole_max, whole, 0, whole_beats(b, a) ? b : a)
