@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "base/half.h"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -31,11 +33,7 @@ static inline size_t size_round_up(size_t size, size_t unit) {
 }
 
 /* How many units it takes to hold `count`. Kernels call it too. */
-#ifdef __CUDACC__
-__host__ __device__
-#endif
-    static inline int64_t
-    divide_up(int64_t count, int64_t unit) {
+SHARED_FUNCTION int64_t divide_up(int64_t count, int64_t unit) {
     return (count + unit - 1) / unit;
 }
 
