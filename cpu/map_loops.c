@@ -4,6 +4,7 @@
 
 #include "cpu/simd/simd.h"
 #include "ops/scalar/complex.h"
+#include "ops/scalar/search.h"
 
 /* `element` is the result at `i`. */
 #define LOOP(name, element)                                                                        \
@@ -40,9 +41,15 @@ COMPLEX_FUNCTIONS(COMPLEX_LOOPS)
 EACH_PAIR(CAST_LOOPS)
 
 /* A block of addresses holds them as int64. */
+#define TABLE(type) ((type##_stored *)(intptr_t)OPERAND(0, int64))
+#define OPERANDS_OF_SEARCH(type) TABLE(type), OPERAND(1, int64), OPERAND(2, type)
 #define LOOK_UP_LOOP(TYPE, type, ...) \
-    LOOP(look_up_##type##_loop, ((type##_stored *)(intptr_t)OPERAND(0, int64))[OPERAND(1, int64)])
-EACH_ALL(LOOK_UP_LOOP, 0) /* NOLINT(performance-no-int-to-ptr) */
+    LOOP(look_up_##type##_loop, TABLE(type)[OPERAND(1, int64)])
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+EACH_ALL(LOOK_UP_LOOP, 0)
+EACH_REAL(FUNCTION_LOOP, search_left, OPERANDS_OF_SEARCH, FLAT_LOOP)
+EACH_REAL(FUNCTION_LOOP, search_right, OPERANDS_OF_SEARCH, FLAT_LOOP)
+/* NOLINTEND(performance-no-int-to-ptr) */
 
 #define FUNCTION_ENTRY(TYPE, type, CONSTANT, function) \
     [FUNCTION_##CONSTANT][DTYPE_##TYPE] = function##_##type##_loop,
@@ -52,6 +59,8 @@ static map_loop *const function_loops[][DTYPE_END] = {
     FUNCTIONS(REAL_ENTRIES)
     COMPLEX_FUNCTIONS(COMPLEX_ENTRIES)
     EACH_ALL(FUNCTION_ENTRY, LOOK_UP, look_up)
+    EACH_REAL(FUNCTION_ENTRY, SEARCH_LEFT, search_left)
+    EACH_REAL(FUNCTION_ENTRY, SEARCH_RIGHT, search_right)
 };
 // clang-format on
 

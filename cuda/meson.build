@@ -103,7 +103,7 @@ endif
 embedded = custom_target(output: 'embedded.c', capture: true,
   input: ['../base/dtype_list.h', '../base/half.h',
     '../ops/fault.h', '../ops/scalar/types.h', '../ops/scalar/scalar.h',
-    '../ops/scalar/half_math.h', '../ops/scalar/power.h',
+    '../ops/scalar/half_math.h', '../ops/scalar/power.h', '../ops/scalar/search.h',
     '../ops/scalar/cast.h', '../ops/scalar/complex.h', '../ops/scalar/complex_math.h',
     '../ops/scalar/reduction_terms.h', '../ops/scalar/reduction.h',
     'common/divisor.h', 'common/packet.cuh', 'common/warp.cuh', 'map/arguments.h',

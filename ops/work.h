@@ -47,7 +47,7 @@ struct map_step {
 };
 
 static inline enum dtype step_argument_dtype(const struct map_step *step, int position) {
-    if (step->function == FUNCTION_LOOK_UP && position == 1)
+    if (function_reads_a_table(step->function) && position == 1)
         return DTYPE_INT64;
     return step->function == FUNCTION_WHERE && position == 0 ? DTYPE_BOOL : step->operand_dtype;
 }
@@ -56,7 +56,7 @@ static inline enum dtype step_argument_dtype(const struct map_step *step, int po
 enum input_kind {
     INPUT_ELEMENTS,
     INPUT_POSITIONS, /* it has no memory, and gives each element's offset, as int64 or uint64 */
-    INPUT_ADDRESSES  /* where each element is, for FUNCTION_LOOK_UP to count on from */
+    INPUT_ADDRESSES  /* where each element is, for a function that reads a table from there */
 };
 
 struct map_input {
@@ -324,7 +324,8 @@ struct scatter {
 };
 
 /* Writes the int64 place, from 0 to `length`, at which each of the `count` values of input 1 would
- * go into input 0, which is in the order that an ascending sort gives. */
+ * go into input 0, which is in the order that an ascending sort gives. Its number is `length`
+ * again, which a map needs if it does the search's work. */
 struct search {
     enum dtype dtype;
     int64_t length, count;
@@ -401,6 +402,11 @@ static inline void work_set_map(struct work *work, const struct map *map) {
         work->map = map;
     else
         work->reduce.source = map;
+}
+
+/* Whether each element of input 1 may lead the work to any part of input 0, its table. */
+static inline bool work_reads_a_table(const struct work *work) {
+    return work->kind == WORK_GATHER || work->kind == WORK_SEARCH;
 }
 
 static inline bool map_has_complex(const struct map *map) {

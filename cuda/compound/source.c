@@ -4,10 +4,10 @@
  *     const auto input0 = rows.load<...>(arguments.inputs[0]);
  *     const auto state0 = rows.add<single_max, ...>(pass0, input0);
  *     const auto part0 = rows.finish<...>(pass0, state0);
- *     const auto part1 = each(rows, &fault, formula1, input0, part0);
+ *     const auto part1 = each<...>(rows, &fault, formula1, input0, part0);
  *     const auto state1 = rows.add<real_sum, ...>(pass1, part1);
  *     const auto part2 = rows.finish<...>(pass1, state1);
- *     const auto part3 = each(rows, &fault, formula3, part1, part2);
+ *     const auto part3 = each<...>(rows, &fault, formula3, part1, part2);
  *     rows.store<WALK_PACKED>(arguments.outputs[0], part3); */
 #include "cuda/jit/source.h"
 
@@ -39,12 +39,27 @@ struct generator {
     int reductions[COMPOUND_MAX_REDUCTIONS];       /* which part each pass is */
 };
 
+/* A bit for each of a map's sources that is the same all along a row. */
+static uint32_t shared_sources(const struct generator *generator,
+                               const struct compound_part *part) {
+    uint32_t sources = 0;
+    for (int position = 0; !part->is_per_row && position < part_source_count(part); position++) {
+        const struct map_argument source = part->sources[position];
+        if (source.source == FROM_INPUT
+                ? !operand_varies_in_rows(&generator->compound->inputs[source.index])
+                : generator->compound->parts[source.index].is_per_row)
+            sources |= 1U << position;
+    }
+    return sources;
+}
+
 static void write_formulas(const struct generator *generator) {
     for (int index = 0; index < generator->compound->part_count; index++) {
         char name[32];
         snprintf(name, sizeof name, "formula%d", index);
-        if (generator->compound->parts[index].map)
-            formula_write(generator->source, name, generator->compound->parts[index].map);
+        const struct compound_part *part = &generator->compound->parts[index];
+        if (part->map)
+            formula_write(generator->source, name, part->map, shared_sources(generator, part));
     }
 }
 
@@ -159,10 +174,9 @@ static void write_scan(struct generator *generator, int index) {
 
 static void write_map(const struct generator *generator, int index) {
     const struct compound_part *part = &generator->compound->parts[index];
-    fprintf(generator->source,
-            "const auto part%d = each(rows, &fault, [&](auto... a) { "
-            "return formula%d(arguments.constants + %d, a...); }",
-            index, index, part->first_constant);
+    const bool is_quick = formula_has_quick_form(part->map, shared_sources(generator, part));
+    fprintf(generator->source, "const auto part%d = each<%d>(rows, &fault, FORMULA(formula%d, %d)",
+            index, is_quick, index, part->first_constant);
     write_sources(generator, part);
     write_store(generator, index);
 }

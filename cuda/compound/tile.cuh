@@ -35,30 +35,48 @@ __device__ constexpr int broadcast_side() {
     return side;
 }
 
+/* The three forms of a formula that cuda/jit/formula.h describes, with its constants. */
+#define FORMULA(name, first_constant)                                                              \
+    [&](auto... a) { return name(arguments.constants + first_constant, a...); },                   \
+        [&](auto... a) { return name<true>(arguments.constants + first_constant, a...); },         \
+        [&](auto... a) { return call_##name(arguments.constants + first_constant, a...); }
+
 /* Gives formula(fault, elements...) for each element. Some of a thread's elements may lie past the
  * row's end. Their operands are stand-ins, so their faults are not the data's and are dropped. */
-template <typename Rows, typename Formula, typename... Tiles>
+template <bool HasQuickForm, typename Rows, typename Formula, typename Quick, typename Called,
+          typename... Tiles>
 __device__ __forceinline__ auto each(const Rows &rows, unsigned *fault, Formula formula,
-                                     const Tiles &...tiles) {
+                                     Quick quick, Called called, const Tiles &...tiles) {
     tile<decltype(formula(fault, tiles.at(0, 0)...)), broadcast_side<Tiles::rows...>(),
          broadcast_side<Tiles::count...>()>
         results;
-    const auto compute = [&](int row, int first, const auto &...pieces) {
+    const auto compute = [&](auto form, int row, int first, const auto &...pieces) {
 #pragma unroll
         for (int i = 0; i < RUN_LENGTH; i++) {
             if (first + i >= results.count)
                 continue;
             unsigned found = FAULT_NONE;
-            results.elements[row][first + i] = formula(&found, pieces.elements[i]...);
+            results.elements[row][first + i] = form(&found, pieces.elements[i]...);
             if (found != FAULT_NONE && rows.exists(first + i))
                 *fault = found;
+        }
+    };
+    const auto compute_piece = [&](int row, int first, const auto &...pieces) {
+        if constexpr (HasQuickForm && decltype(results)::count >= RUN_LENGTH) {
+            unsigned doubt = 0;
+            compute([&](unsigned *, auto... elements) { return quick(&doubt, elements...); }, row,
+                    first, pieces...);
+            if (doubt != 0)
+                compute(called, row, first, pieces...);
+        } else {
+            compute(formula, row, first, pieces...);
         }
     };
 #pragma unroll
     for (int row = 0; row < results.rows; row++)
 #pragma unroll
         for (int first = 0; first < results.count; first += RUN_LENGTH)
-            compute(row, first, tiles.piece(row, first)...);
+            compute_piece(row, first, tiles.piece(row, first)...);
     return results;
 }
 

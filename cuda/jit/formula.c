@@ -1,5 +1,9 @@
 #include "cuda/jit/formula.h"
 
+#include <assert.h>
+
+static_assert(MAP_MAX_INPUTS <= 32, "a uint32_t has a bit for each input");
+
 static const char *const type_names[] = {
 #define X(CONSTANT, name, type) [DTYPE_##CONSTANT] = #name,
     ALL_DTYPES(X)
@@ -29,16 +33,36 @@ static void write_argument(FILE *source, const struct map_step *step, int positi
         fprintf(source, "%s%d", variable_names[argument.source], argument.index);
 }
 
-static bool has_quick_form(const struct map_step *step) {
-    return step->operand_dtype == DTYPE_FLOAT32 &&
-           (step->function == FUNCTION_DIVIDE || step->function == FUNCTION_SQRT);
+/* Whether a value is computed from constants and shared inputs alone. */
+static bool is_shared(struct map_argument argument, uint32_t inputs, const bool *steps) {
+    if (argument.source == FROM_INPUT)
+        return inputs >> argument.index & 1;
+    return argument.source == FROM_STEP ? steps[argument.index] : argument.source == FROM_CONSTANT;
 }
 
-bool formula_has_quick_form(const struct map *map) {
-    for (int i = 0; i < map->step_count; i++)
-        if (has_quick_form(&map->steps[i]))
-            return true;
-    return false;
+/* Marks the steps that have a quick form, and returns whether any has. */
+static bool find_quick_steps(const struct map *map, uint32_t shared_inputs, bool *is_quick) {
+    bool shared_steps[MAP_MAX_STEPS], has_any = false;
+    for (int i = 0; i < map->step_count; i++) {
+        const struct map_step *step = &map->steps[i];
+        shared_steps[i] = true;
+        for (int j = 0; j < step->argument_count; j++)
+            shared_steps[i] &= is_shared(step->arguments[j], shared_inputs, shared_steps);
+        const bool divides = step->function == FUNCTION_DIVIDE;
+        if (step->operand_dtype == DTYPE_FLOAT64)
+            is_quick[i] = divides && shared_inputs && !shared_steps[i] &&
+                          is_shared(step->arguments[1], shared_inputs, shared_steps);
+        else
+            is_quick[i] = step->operand_dtype == DTYPE_FLOAT32 &&
+                          (divides || step->function == FUNCTION_SQRT);
+        has_any |= is_quick[i];
+    }
+    return has_any;
+}
+
+bool formula_has_quick_form(const struct map *map, uint32_t shared_inputs) {
+    bool is_quick[MAP_MAX_STEPS];
+    return find_quick_steps(map, shared_inputs, is_quick);
 }
 
 static void write_call(FILE *source, const char *prefix, const struct map_step *step) {
@@ -51,7 +75,7 @@ static void write_call(FILE *source, const char *prefix, const struct map_step *
     fputs("fault)", source);
 }
 
-static void write_step(FILE *source, const struct map_step *step) {
+static void write_step(FILE *source, const struct map_step *step, bool is_quick) {
     const char *operand_type = type_names[step->operand_dtype];
     if (function_is_cast(step->function)) {
         fprintf(source, "%s_from_exact(exact_from_%s(", type_names[step->result_dtype],
@@ -68,7 +92,7 @@ static void write_step(FILE *source, const struct map_step *step) {
         fputs(")", source);
         return;
     }
-    if (has_quick_form(step)) {
+    if (is_quick) {
         fputs("Quick ? ", source);
         write_call(source, "quick", step);
         fputs(" : ", source);
@@ -79,7 +103,16 @@ static void write_step(FILE *source, const struct map_step *step) {
     write_call(source, has_constant_divisor ? "uniform" : "scalar", step);
 }
 
-void formula_write(FILE *source, const char *name, const struct map *map) {
+static bool has_search(const struct map *map) {
+    for (int i = 0; i < map->step_count; i++)
+        if (function_is_search(map->steps[i].function))
+            return true;
+    return false;
+}
+
+void formula_write(FILE *source, const char *name, const struct map *map, uint32_t shared_inputs) {
+    if (has_search(map))
+        fputs("#include \"ops/scalar/search.h\"\n", source);
     fprintf(source,
             "#include \"cuda/jit/quick.cuh\"\n"
             "template <bool Quick = false>\n"
@@ -92,11 +125,13 @@ void formula_write(FILE *source, const char *name, const struct map *map) {
     for (int i = 0; i < map->box_count; i++)
         fprintf(source, ", bool inside%d", i);
     fputs(") {\n", source);
+    bool is_quick[MAP_MAX_STEPS];
+    find_quick_steps(map, shared_inputs, is_quick);
     for (int i = 0; i < map->step_count; i++) {
         /* Not const. In a template, NVRTC follows a const integer back through all that it came
          * from at each use, which takes for ever if steps are used twice. */
         fprintf(source, "    auto step%d = ", i);
-        write_step(source, &map->steps[i]);
+        write_step(source, &map->steps[i], is_quick[i]);
         fputs(";\n", source);
     }
     fprintf(source, "    return step%d;\n}\n", map->step_count - 1);

@@ -22,12 +22,16 @@ struct type_text formula_input_type(enum dtype dtype, enum input_kind kind);
  * name<true> is its quick form. That sets `fault` whenever its result may be wrong, and call_name,
  * which is not inlined, must then be asked (cuda/jit/quick.cuh).
  *
+ * `shared_inputs` has a bit for each input that is the same for many of a thread's elements. If
+ * there are any, a float64 division by what comes from those and the constants has a quick form
+ * too.
+ *
  * The source must have included cuda/map/skeleton.cuh and, if map_has_complex,
  * ops/scalar/complex.h. */
-void formula_write(FILE *source, const char *name, const struct map *map);
+void formula_write(FILE *source, const char *name, const struct map *map, uint32_t shared_inputs);
 
 /* Whether the quick form differs from the ordinary one. */
-bool formula_has_quick_form(const struct map *map);
+bool formula_has_quick_form(const struct map *map, uint32_t shared_inputs);
 
 /* What `write` writes about `subject`, as a string that the caller frees. */
 char *source_text(text_printer *write, const void *subject, struct error *error);

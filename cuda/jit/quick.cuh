@@ -1,6 +1,6 @@
 /* Quicker ways to divide and to take square roots, with the same bits. Only NVRTC compiles it.
  *
- * For float32, the compiler's own have a short path for ordinary operands, and a branch to a long
+ * The compiler's own have a short path for ordinary operands, and a branch to a long
  * one for the rest. Those branches keep it from interleaving the elements of a packet, and from
  * sharing work among them, such as a divisor's reciprocal. These functions are the short paths, so
  * they round correctly too. They only note an operand that needs more, and the whole packet is then
@@ -37,6 +37,22 @@ __device__ __forceinline__ float quick_divide_float32(float a, float b, unsigned
     const bool is_large_enough = (fminf(fabsf(a), fabsf(quotient)) >= QUICK_LEAST) | (a == 0);
     *doubt |= !(is_large_enough & (fabsf(quotient) < QUICK_MOST));
     return copysignf(fmaf(reciprocal, fmaf(quotient, -b, a), quotient), quotient);
+}
+
+/* The high word of a float64, taken as a float32, grows with its size. Comparing those leaves the
+ * float64 units free. It is NaN for the largest numbers. */
+__device__ __forceinline__ float rough_size(double value) {
+    return fabsf(reinterpreted<float>((unsigned)(reinterpreted<unsigned long long>(value) >> 32)));
+}
+
+/* The same method, which pays in float64 only for a divisor that several elements share. */
+__device__ __forceinline__ double quick_divide_float64(double a, double b, unsigned *doubt) {
+    const float least = rough_size(0x1p-960), most = rough_size(0x1p1000);
+    const double reciprocal = 1 / b, quotient = a * reciprocal;
+    const bool is_large_enough = (fminf(rough_size(a), rough_size(quotient)) >= least) | (a == 0);
+    *doubt |= !(rough_size(reciprocal) >= least);
+    *doubt |= !(is_large_enough & (rough_size(quotient) < most));
+    return copysign(fma(reciprocal, fma(quotient, -b, a), quotient), quotient);
 }
 
 /* The inverse root of 0 would be infinite. With any finite one, the root is that same zero. */

@@ -128,7 +128,7 @@ static void write_layout(FILE *source, const struct fusion *fusion) {
             fusion->traversal.is_narrow ? "int" : "long long", map->shape.rank, map->input_count,
             map->box_count, map->constant_count, truth(map->writes_view),
             truth(fusion->traversal.boxes_hold_packets), truth(fusion->traversal.has_interior),
-            fusion->traversal.interior_boxes, truth(formula_has_quick_form(map)));
+            fusion->traversal.interior_boxes, truth(formula_has_quick_form(map, 0)));
     write_inputs(source, fusion, false);
     write_inputs(source, fusion, true);
     fputs("#define BOXES(X)", source);
@@ -188,7 +188,7 @@ static void write_kernel(FILE *source, const void *subject) {
         fputs("#include \"ops/scalar/complex.h\"\n", source);
     fprintf(source, "using result = %s_stored;\n",
             formula_type_name(map_result_dtype(fusion->map)));
-    formula_write(source, "formula", fusion->map);
+    formula_write(source, "formula", fusion->map, 0);
     write_layout(source, fusion);
     (fusion->pass ? write_reduce_kernel : write_map_kernel)(source, fusion);
     fprintf(source, "static_assert(sizeof(fused_arguments) == %zu);\n", fusion->argument_size);

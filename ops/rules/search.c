@@ -3,7 +3,8 @@
 
 enum {
     SORTED,
-    VALUES
+    VALUES,
+    LENGTH
 };
 
 static const struct value *place_constant(struct graph *graph, int64_t place) {
@@ -12,14 +13,15 @@ static const struct value *place_constant(struct graph *graph, int64_t place) {
 
 static const struct value *search_as(struct graph *graph, const struct named_value *operands,
                                      enum dtype dtype, bool right) {
-    const struct value *inputs[2];
+    const struct value *inputs[3];
     if (!graph_cast_all(graph, operands, 2, dtype, inputs))
         return NULL;
     const struct shape *shape = &operands[VALUES].value->shape;
     const struct search search = {dtype, inputs[SORTED]->shape.dims[0], shape_count(shape), right};
     inputs[SORTED] = graph_dense(graph, inputs[SORTED]);
     inputs[VALUES] = graph_dense(graph, inputs[VALUES]);
-    return graph_run(graph, &(struct work){WORK_SEARCH, .search = search}, 2, inputs,
+    inputs[LENGTH] = place_constant(graph, search.length);
+    return graph_run(graph, &(struct work){WORK_SEARCH, .search = search}, 3, inputs,
                      graph_array(graph, DTYPE_INT64, shape));
 }
 

@@ -17,6 +17,8 @@ static const struct function_info table[] = {
     ROW(CAST, cast, ONE, REAL, none, DIVISION, AHEAD, "")
     ROW(CONVERT, convert, ONE, REAL, none, DIVISION, AHEAD, "")
     ROW(LOOK_UP, look_up, TWO, REAL, none, SIMPLE, ON_USE, "")
+    ROW(SEARCH_LEFT, search_left, THREE, REAL, none, LONG, ON_USE, "")
+    ROW(SEARCH_RIGHT, search_right, THREE, REAL, none, LONG, ON_USE, "")
     COMPLEX_FUNCTIONS(COMPLEX_ROW)
     COMPLEX_ROW(CAST, cast, ONE, DIVISION)
     COMPLEX_ROW(CONVERT, convert, ONE, DIVISION)

@@ -211,6 +211,10 @@ enum function {
     /* The element that lies some elements on from an address. Its arguments are an input of
      * addresses and that distance, an int64 that is known to be in range. */
     FUNCTION_LOOK_UP,
+    /* Where a value would go into a sorted table, as an int64. Their arguments are an input of
+     * addresses, the table's length as an int64, and the value. See ops/scalar/search.h. */
+    FUNCTION_SEARCH_LEFT,
+    FUNCTION_SEARCH_RIGHT,
 };
 
 /* ops/plan/estimate.c turns these into times. */
@@ -248,4 +252,12 @@ const struct function_info *function_lookup(enum function function);
 
 static inline bool function_is_cast(enum function function) {
     return function == FUNCTION_CAST || function == FUNCTION_CONVERT;
+}
+
+static inline bool function_is_search(enum function function) {
+    return function == FUNCTION_SEARCH_LEFT || function == FUNCTION_SEARCH_RIGHT;
+}
+
+static inline bool function_reads_a_table(enum function function) {
+    return function == FUNCTION_LOOK_UP || function_is_search(function);
 }

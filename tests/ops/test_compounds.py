@@ -9,7 +9,7 @@ import contextlib
 import numpy as np
 import pytest
 
-from harness import refused
+from harness import assert_exact, refused
 from harness.daemon import FAULTY_DAEMON, Daemon
 from harness.faults import Faults
 from harness.programs import used_operands
@@ -299,6 +299,28 @@ def test_a_write_between_two_members_is_seen_by_the_second_alone(joining):
     results = joining.eval(program, x=x, repeat=1)
     np.testing.assert_allclose(results["0"], (x + 1).sum(axis=1))
     np.testing.assert_allclose(results["1"], (x + 1).sum(axis=1) * [1, 1, 0, 1, 0, 1])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("length", [10, 100])
+def test_division_by_a_rows_number_is_rounded_correctly(joining, dtype, length):
+    """A GPU has a quick way for a run of ordinary values, and redoes any other run."""
+    generator, rows = np.random.default_rng(length), 200_000 // length
+    x = np.frombuffer(generator.bytes(rows * (length + 1) * np.dtype(dtype).itemsize), dtype)
+    x = x.reshape(rows, -1).copy()
+    ordinary = x[: rows // 2]
+    ordinary[:] = np.ldexp(normal(ordinary.shape), generator.integers(-40, 40, ordinary.shape))
+    limits = np.finfo(dtype)
+    divisors = [2 - limits.eps, 0, np.inf, limits.max, limits.tiny, limits.smallest_subnormal]
+    x[:600, 0] = np.resize(divisors, 600)
+    x[:300, 1:] *= limits.max / 2**50
+    x[::7, 2], x[::11, 3] = 0.0, -0.0
+    before = joining.faults.launches
+    program = "y = x / d; y, np.isnan(y).sum(axis=1)"
+    results = joining.eval(program, x=x[:, 1:], d=x[:, :1], repeat=1)
+    assert joining.faults.launches - before == 2
+    with np.errstate(all="ignore"):
+        assert_exact(results["0"], x[:, 1:] / x[:, :1])
 
 
 def test_only_real_elements_can_fault(joining):

@@ -25,6 +25,7 @@ UPDATES = {
     "reversed": "a[::-1][1:] = a[1:] + 1; b[:, :0:-1] = a[:, 1:] * 2",
     "red and black": "a[1:-1:2] = a[:-2:2] + a[2::2]; a[2:-1:2] = a[1:-2:2] - a[3::2]",
     "vector": "v = a.reshape(-1); v[1:-1] += v[2:] - v[:-2]",
+    "merged axes": "v = a.reshape(-1); v[::-1] = (b + b[0]).ravel(); v += (a * a[:, :1]).ravel()",
 }
 
 
@@ -63,6 +64,23 @@ def test_steps_are_computed_through_views_and_pieces(daemon, shape, dtype):
         "(a * b)[::-1, 1:].T + 1",
         "(np.roll(a, 1, 1) * b).sum(axis=0)",
         "np.arange(5, 5 + 3 * a.size, 3).reshape(a.shape)[1:] + a[1:]",
+    ]
+    assert_all_like_numpy(daemon, expressions, **grids(shape, dtype))
+
+
+@pytest.mark.parametrize(("shape", "dtype"), [(SHAPES[0], "int32"), (SHAPES[2], "uint8")])
+def test_steps_are_computed_through_reshapes_that_merge_axes(daemon, shape, dtype):
+    expressions = [
+        "np.repeat(np.repeat(a, 2, axis=0), 3, axis=1)",
+        "np.tile(a[0], len(a)) + b.ravel()",
+        "(a * b[:, :1]).ravel()[::-1] - np.repeat(a[:, 0], a.shape[1])",
+        "(a + b[0]).ravel()[1:] * 2",
+        "(a + b[0]).ravel()[::2] * 2",
+        "(a.T + 1).ravel() * b.ravel()",
+        "(a - b[0]).reshape(4, -1).max(axis=1)",
+        "(a - b[0]).reshape(a.shape[::-1]) * 3",
+        "(a[b[:, 0]].ravel() * b.ravel()).sum()",
+        "np.concatenate([(a + b[0]).ravel(), b[1]]) + 1",
     ]
     assert_all_like_numpy(daemon, expressions, **grids(shape, dtype))
 

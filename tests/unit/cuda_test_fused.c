@@ -214,6 +214,21 @@ static void test_look_ups_compile(void **state) {
     }
 }
 
+static void test_searches_compile(void **state) {
+    (void)state;
+    static const enum dtype dtypes[] = {DTYPE_BOOL, DTYPE_BFLOAT16, DTYPE_FLOAT64};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        start_map((struct shape){1, {1000}});
+        const struct map_argument table =
+            add_input((struct map_input){dtypes[i], .kind = INPUT_ADDRESSES});
+        const struct map_argument length = ADD_INPUT(DTYPE_INT64, 0);
+        const struct map_argument value = ADD_INPUT(dtypes[i], 1);
+        add_step((struct map_step){
+            FUNCTION_SEARCH_RIGHT, dtypes[i], DTYPE_INT64, 3, {table, length, value}});
+        assert_compiles(map, NULL);
+    }
+}
+
 /* Elements of 8 and 16 bytes that are read in packets, once for a packet, or one by one. */
 static void test_every_layout_of_complex_numbers_compiles(void **state) {
     (void)state;
@@ -412,6 +427,7 @@ int main(void) {
         cmocka_unit_test(test_casts_from_and_to_every_type_compile),
         cmocka_unit_test(test_every_layout_compiles),
         cmocka_unit_test(test_look_ups_compile),
+        cmocka_unit_test(test_searches_compile),
         cmocka_unit_test(test_every_layout_of_complex_numbers_compiles),
         cmocka_unit_test(test_boxes_and_views_compile_in_every_traversal),
         cmocka_unit_test(test_tiles_of_many_inputs_fit_in_shared_memory),

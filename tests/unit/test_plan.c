@@ -115,12 +115,13 @@ static bool try_plan(const struct op *op, size_t padding, const char *const *fie
 }
 
 /* Plans, and returns a letter for each node: the first of its kind, but X for matmul, C for scan,
- * P for splice, U for scatter and N for generate. If planning fails, returns the message. */
+ * P for splice, U for scatter, B for a binary search and N for generate. If planning fails, returns
+ * the message. */
 static const char *kernels(const struct op *op, const char *const *fields) {
     static const char letter_of[] = {
-        [WORK_MAP] = 'M',    [WORK_REDUCE] = 'R',   [WORK_SCAN] = 'C',
-        [WORK_SORT] = 'S',   [WORK_MATMUL] = 'X',   [WORK_GATHER] = 'G',
-        [WORK_SPLICE] = 'P', [WORK_GENERATE] = 'N', [WORK_SCATTER] = 'U'};
+        [WORK_MAP] = 'M',     [WORK_REDUCE] = 'R', [WORK_SCAN] = 'C',   [WORK_SORT] = 'S',
+        [WORK_MATMUL] = 'X',  [WORK_GATHER] = 'G', [WORK_SPLICE] = 'P', [WORK_GENERATE] = 'N',
+        [WORK_SCATTER] = 'U', [WORK_SEARCH] = 'B'};
     static char letters[256];
     if (!try_plan(op, 0, fields))
         return error.message;
@@ -481,6 +482,20 @@ static void cheap_steps_are_computed_by_each_reader(void **state) {
     ASSERT_EVAL("M", "grid + 3 * np.eye(1024)");
 }
 
+static void axes_that_a_reshape_merged_are_split_again(void **state) {
+    (void)state;
+    ASSERT_EVAL("M", "np.repeat(np.repeat(grid, 2, axis=0), 2, axis=1)");
+    assert_int_equal(map_at(0)->shape.rank, 4);
+    ASSERT_EVAL("R", "((grid - v).ravel() * grid.ravel()).sum()");
+    ASSERT_EVAL("MR", "(grid.T.ravel() * grid.ravel()).sum()");
+}
+
+static void only_a_short_table_is_searched_inside_a_map(void **state) {
+    (void)state;
+    ASSERT_EVAL("M", "x * v[np.searchsorted(v[:100], x + y)]");
+    ASSERT_EVAL("BM", "np.searchsorted(v, x) + 1");
+}
+
 static void a_step_of_a_stencil_is_one_kernel(void **state) {
     (void)state;
     static const char *const steps[] = {
@@ -604,6 +619,8 @@ int main(void) {
         cmocka_unit_test(small_arrays_are_not_fused),
         cmocka_unit_test(fusion_computes_nothing_costly_twice),
         cmocka_unit_test(cheap_steps_are_computed_by_each_reader),
+        cmocka_unit_test(axes_that_a_reshape_merged_are_split_again),
+        cmocka_unit_test(only_a_short_table_is_searched_inside_a_map),
         cmocka_unit_test(a_step_of_a_stencil_is_one_kernel),
         cmocka_unit_test(a_transposed_operand_is_read_in_tiles),
         cmocka_unit_test(long_chains_are_cut_at_the_limits_of_a_map),

@@ -2,10 +2,13 @@
  * position of the map. It then expands that view:
  * - A view of an array in memory becomes an input.
  * - A view of an inlined step becomes that step, of the matching views of its operands.
- * - A view of an inlined gather becomes a look-up in its array, by the matching view of its
- * indices.
+ * - A view of an inlined gather or search becomes a step that reads its table, and takes the
+ *   matching view of its indices or values.
  * - A view of an inlined array that splices have written becomes a choice: inside the box where it
- *   meets the last splice, a view of that splice's source, and elsewhere what was there before. */
+ *   meets the last splice, a view of that splice's source, and elsewhere what was there before.
+ *
+ * If a view cannot be followed through a reshape until an axis is split, the map's axis is split,
+ * and composition starts again. */
 #include "ops/plan/fusion/compose.h"
 
 #include <string.h>
@@ -43,11 +46,12 @@ struct composer {
     struct expansion {
         struct reading reading;
         struct map_argument result;
-    } expansions[MAX_EXPANSIONS]; /* so that no view is expanded twice */
+    } expansions[MAX_EXPANSIONS];   /* so that no view is expanded twice */
+    struct axis_split wanted_split; /* of the map's axes, if the lack of it made expansion fail */
 
     /* In a trial, each view of `watched` is added to `inlining`. */
     const struct storage *watched;
-    struct inlining *inlining;
+    struct inlining inlining;
 };
 
 static const struct map_argument FAILED = {.index = -1};
@@ -201,6 +205,17 @@ static bool is_intact(const struct node *kernel, const struct value *view, int b
 
 static struct map_argument expand(struct composer *composer, const struct value *view, int box);
 
+/* As view_through_step. A reduction has no tiles, so it is not split to take in a transpose. */
+static bool follow(struct composer *composer, const struct value *view, int box,
+                   const struct shape *shape, const struct value *operand, struct value *result) {
+    struct axis_split wanted = {0};
+    if (view_through_step(view, shape, operand, result, &wanted))
+        return true;
+    if (box == EVERYWHERE && !(composer->kernel->work.kind == WORK_REDUCE && view_skips(operand)))
+        composer->wanted_split = wanted;
+    return false;
+}
+
 static struct map_argument expand_step(struct composer *composer, const struct node *node,
                                        const struct value *view, int box) {
     struct map_step step = node->step;
@@ -211,7 +226,7 @@ static struct map_argument expand_step(struct composer *composer, const struct n
         if (!operand->storage)
             step.arguments[index] = add_constant(composer, constant++);
         else if ((changes_later(operand, node) && node != composer->kernel) ||
-                 !view_through_step(view, &node->outputs[0]->shape, operand, &operand_view))
+                 !follow(composer, view, box, &node->outputs[0]->shape, operand, &operand_view))
             return FAILED;
         else
             step.arguments[index] = expand(composer, &operand_view, box);
@@ -245,8 +260,8 @@ static struct map_argument expand_gather(struct composer *composer, const struct
     struct value starts_view, indices_view;
     if (box != EVERYWHERE || !outlasts(starts.storage, composer->kernel) ||
         changes_later(&starts, node) || changes_later(&indices, node) ||
-        !view_through_step(view, &shape, &starts, &starts_view) ||
-        !view_through_step(view, &shape, &indices, &indices_view))
+        !follow(composer, view, box, &shape, &starts, &starts_view) ||
+        !follow(composer, view, box, &shape, &indices, &indices_view))
         return FAILED;
 
     const struct map_argument start = add_input(composer, INPUT_ADDRESSES, &starts_view, box);
@@ -259,13 +274,32 @@ static struct map_argument expand_gather(struct composer *composer, const struct
     return add_binary(composer, FUNCTION_LOOK_UP, view->dtype, start, distance);
 }
 
+/* The table is the same at every position, inside a box or not. */
+static struct map_argument expand_search(struct composer *composer, const struct node *node,
+                                         const struct value *view, int box) {
+    struct value table = *node->inputs[0], values_view;
+    table.shape.rank = 0;
+    const struct value *values = node->inputs[1];
+    if (!outlasts(table.storage, composer->kernel) || changes_later(&table, node) ||
+        changes_later(values, node) ||
+        !follow(composer, view, box, &node->outputs[0]->shape, values, &values_view))
+        return FAILED;
+    const struct search *search = &node->work.search;
+    struct map_step step = {search->right ? FUNCTION_SEARCH_RIGHT : FUNCTION_SEARCH_LEFT,
+                            search->dtype, DTYPE_INT64, .argument_count = 3};
+    step.arguments[0] = add_input(composer, INPUT_ADDRESSES, &table, EVERYWHERE);
+    step.arguments[1] = add_constant(composer, node->first_constant);
+    step.arguments[2] = expand(composer, &values_view, box);
+    return add_step(composer, step);
+}
+
 /* The coordinate along one axis, of each element of a view of a generated array. */
 static struct map_argument add_coordinates(struct composer *composer, const struct node *node,
                                            const struct value *view, int box, int axis,
                                            enum dtype dtype) {
     struct value along = {.dtype = dtype, .shape = node->outputs[0]->shape}, coordinates;
     along.strides[axis] = 1;
-    return view_through_step(view, &along.shape, &along, &coordinates)
+    return follow(composer, view, box, &along.shape, &along, &coordinates)
                ? add_input(composer, INPUT_POSITIONS, &coordinates, box)
                : FAILED;
 }
@@ -337,12 +371,14 @@ static struct map_argument expand_writer(struct composer *composer, const struct
         return expand_splice(composer, writer, view, box);
     if (writer->work.kind == WORK_GATHER)
         return expand_gather(composer, writer, view, box);
+    if (writer->work.kind == WORK_SEARCH)
+        return expand_search(composer, writer, view, box);
     return writer->work.kind == WORK_MAP ? expand_step(composer, writer, view, box)
                                          : expand_generated(composer, writer, view, box);
 }
 
-static void record_use(const struct composer *composer, const struct value *view, int box) {
-    struct inlining *inlining = composer->inlining;
+static void record_use(struct composer *composer, const struct value *view, int box) {
+    struct inlining *inlining = &composer->inlining;
     inlining->view_count++;
     inlining->element_count += shape_count(&composer->map->shape);
     inlining->is_broadcast |= value_bytes(view) > view->storage->size;
@@ -374,7 +410,7 @@ static struct map_argument expand(struct composer *composer, const struct value 
 
 bool kernel_has_map(const struct node *kernel) {
     const enum work_kind kind = kernel->work.kind;
-    if (kind == WORK_GATHER)
+    if (work_reads_a_table(&kernel->work))
         return kernel->inputs[1]->storage->marks.is_inlined;
     return kind == WORK_MAP || kernel->outputs[0]->storage->marks.is_assembled ||
            ((kind == WORK_REDUCE || kind == WORK_SPLICE) &&
@@ -404,7 +440,7 @@ static struct value whole_of(const struct storage *storage) {
 }
 
 static bool makes_each_element(const struct node *kernel) {
-    return kernel->work.kind == WORK_MAP || kernel->work.kind == WORK_GATHER;
+    return kernel->work.kind == WORK_MAP || work_reads_a_table(&kernel->work);
 }
 
 /* The dense view whose elements the kernel's map gives. */
@@ -427,25 +463,44 @@ static struct value results_of(const struct node *kernel) {
 }
 
 /* The composer is too large to clear for a tiny job, so this sets what it must. */
+static struct map_argument expand_results(struct composer *composer, const struct value *results,
+                                          const struct value *target) {
+    const struct node *kernel = composer->kernel;
+    const bool fills_output = makes_each_element(kernel) || target->storage->marks.is_assembled;
+    struct map *map = composer->map =
+        map_copy(&composer->buffer, &(struct map){.shape = results->shape});
+    composer->expansion_count = composer->large_temporaries = 0;
+    composer->wanted_split = (struct axis_split){0};
+    composer->sources.output = array_of(fills_output ? results : target);
+    map->writes_view = kernel->work.kind == WORK_SPLICE && !fills_output;
+    if (map->writes_view)
+        memcpy(map->output_strides, target->strides, sizeof map->output_strides);
+    return fills_output ? expand_writer(composer, kernel, results, EVERYWHERE)
+                        : expand(composer, results, EVERYWHERE);
+}
+
+static struct map_argument expand_with_splits(struct composer *composer, struct value results) {
+    struct value target = *composer->kernel->outputs[0];
+    const struct inlining before = composer->inlining;
+    for (;;) {
+        const struct map_argument result = expand_results(composer, &results, &target);
+        if (!failed(result) || !composer->wanted_split.inner || results.shape.rank == MAX_RANK)
+            return result;
+        view_split_axis(&results, composer->wanted_split);
+        if (composer->map->writes_view)
+            view_split_axis(&target, composer->wanted_split);
+        composer->inlining = before;
+    }
+}
+
 static bool compose(struct composer *composer, const struct node *kernel,
-                    const struct storage *watched, struct inlining *inlining) {
+                    const struct storage *watched, struct inlining inlining) {
     composer->kernel = kernel;
     composer->watched = watched;
     composer->inlining = inlining;
-    const struct value *output = kernel->outputs[0];
-    const bool fills_output = makes_each_element(kernel) || output->storage->marks.is_assembled;
     const struct value results = results_of(kernel);
-    struct map *map = composer->map =
-        map_copy(&composer->buffer, &(struct map){.shape = results.shape});
-    composer->expansion_count = composer->large_temporaries = 0;
-    composer->sources.output = array_of(fills_output ? &results : output);
-    map->writes_view = kernel->work.kind == WORK_SPLICE && !fills_output;
-    if (map->writes_view)
-        memcpy(map->output_strides, output->strides, sizeof map->output_strides);
-
-    struct map_argument result = fills_output
-                                     ? expand_writer(composer, kernel, &results, EVERYWHERE)
-                                     : expand(composer, &results, EVERYWHERE);
+    struct map_argument result = expand_with_splits(composer, results);
+    struct map *map = composer->map;
     if (result.source != FROM_STEP || result.index != map->step_count - 1)
         result = add_step(
             composer, (struct map_step){FUNCTION_COPY, results.dtype, results.dtype, 1, {result}});
@@ -466,7 +521,7 @@ static void *keep(const struct context *context, const void *items, int count, s
 const struct map *compose_map(const struct node *kernel, struct map_sources *sources,
                               const struct context *context) {
     struct composer composer;
-    if (!compose(&composer, kernel, NULL, NULL)) {
+    if (!compose(&composer, kernel, NULL, (struct inlining){0})) {
         error_set(context->error, ERROR_INTERNAL, "a fused kernel could not be composed");
         return NULL;
     }
@@ -482,5 +537,7 @@ const struct map *compose_map(const struct node *kernel, struct map_sources *sou
 bool compose_trial(const struct node *kernel, const struct storage *storage,
                    struct inlining *inlining) {
     struct composer composer;
-    return compose(&composer, kernel, storage, inlining);
+    const bool composed = compose(&composer, kernel, storage, *inlining);
+    *inlining = composer.inlining;
+    return composed;
 }

@@ -3,8 +3,8 @@
 
 #include "ops/graph/graph.h"
 
-/* Whether the kernel is a map, a splice or a gather that runs as one, or a reduction of a map's
- * results. */
+/* Whether the kernel is a map, a splice, gather or search that runs as one, or a reduction of a
+ * map's results. */
 bool kernel_has_map(const struct node *kernel);
 
 /* Where the first element of a map's input or output is. */

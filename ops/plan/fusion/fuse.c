@@ -14,8 +14,9 @@ enum {
     MAX_STRETCH = 4,
     /* Up to this many elements, a simple step at each takes less time than a launch of its own. */
     LAUNCH_ELEMENTS = 1 << 22,
-    MAX_REPEATED_STEPS = 16, /* past these, a pass through memory is quicker */
-    MAX_PIECES = 4           /* each piece of an array is computed at all of its positions */
+    MAX_REPEATED_STEPS = 16,  /* past these, a pass through memory is quicker */
+    MAX_PIECES = 4,           /* each piece of an array is computed at all of its positions */
+    MAX_SEARCHED_LENGTH = 255 /* a search's own kernel is quicker in longer tables */
 };
 
 struct policy {
@@ -51,18 +52,26 @@ static bool is_made_of_pieces(const struct storage *storage) {
            (!writer || (node_is_copy(writer) && writer->needed));
 }
 
-/* Whether a node is a gather that a map could do instead, an element at a time. */
-static bool is_look_up(const struct node *node) {
+bool node_writes_whole_array(const struct node *node) {
     const struct value *output = node->outputs[0];
-    return node->work.kind == WORK_GATHER && !node->previous_writer &&
-           output->storage->writer == node && view_is_whole(output) &&
-           node->inputs[0]->dtype == output->dtype;
+    return !node->previous_writer && output->storage->writer == node && view_is_whole(output);
+}
+
+/* Whether a node is a gather or a search that a map could do instead, an element at a time. */
+static bool can_be_a_step(const struct node *node, bool fuses_wide_gathers) {
+    const struct work *work = &node->work;
+    if (!work_reads_a_table(work) || !node_writes_whole_array(node))
+        return false;
+    if (work->kind == WORK_SEARCH)
+        return work->search.length <= MAX_SEARCHED_LENGTH;
+    return node->inputs[0]->dtype == node->outputs[0]->dtype &&
+           (work->gather.extent.inner == 1 || fuses_wide_gathers);
 }
 
 static bool has_formula(struct policy policy, const struct storage *storage) {
     const struct node *writer = storage->writer;
-    if (is_look_up(writer))
-        return writer->work.gather.extent.inner == 1 || policy.fuses_wide_gathers;
+    if (can_be_a_step(writer, policy.fuses_wide_gathers))
+        return true;
     if (writer->work.kind == WORK_MAP)
         return storage->fusion != FUSE_NEVER;
     if (writer->work.kind == WORK_GENERATE)
@@ -127,7 +136,7 @@ static void try_to_assemble(struct policy policy, struct storage *storage) {
     if (first->work.kind == WORK_MAP && storage->fusion != FUSE_UPDATE)
         return;
     storage->marks.is_assembled = true;
-    if (!compose_trial(storage->writer, NULL, NULL))
+    if (!compose_trial(storage->writer, NULL, &(struct inlining){0}))
         storage->marks.is_assembled = false;
 }
 
@@ -135,7 +144,7 @@ static void try_to_assemble(struct policy policy, struct storage *storage) {
 static bool can_compute_its_input(const struct node *kernel) {
     const enum work_kind kind = kernel->work.kind;
     return kind == WORK_MAP || kind == WORK_REDUCE || kind == WORK_SPLICE ||
-           (is_look_up(kernel) && kernel->work.gather.extent.inner == 1);
+           can_be_a_step(kernel, false);
 }
 
 static void add_reader(struct fusion_marks *marks, struct node *kernel) {
@@ -149,7 +158,7 @@ static void add_reader(struct fusion_marks *marks, struct node *kernel) {
 }
 
 static void record_reads(const struct node *node, struct node *kernel) {
-    if (node->work.kind == WORK_GATHER)
+    if (work_reads_a_table(&node->work))
         node->inputs[0]->storage->marks.needs_memory = true;
     for (int index = 0; index < node->input_count; index++)
         if (node->inputs[index]->storage)

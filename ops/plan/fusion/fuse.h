@@ -1,5 +1,5 @@
-/* The first pass of fusion. It joins elementwise steps, and the gathers and splices that move
- * elements, into kernels that have one result each. The second is in join.h. */
+/* The first pass of fusion. It joins elementwise steps, and gathers, searches and splices,
+ * into kernels that have one result each. The second is in join.h. */
 #pragma once
 
 #include "ops/graph/graph.h"
@@ -24,3 +24,6 @@ void assign_kernels(struct graph *graph, int64_t least_elements, bool fuses_wide
 /* Whether a step can report bad data. If so, it must be given every element and no made-up ones, or
  * fusion would change the error. */
 bool node_may_fault(const struct node *node);
+
+/* Whether it is the only node that writes its result's array, and writes all of it. */
+bool node_writes_whole_array(const struct node *node);

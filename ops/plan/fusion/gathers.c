@@ -76,8 +76,7 @@ static bool survey(struct narrowing *narrowing, const struct value *value,
 
 static bool is_indexing(const struct node *node) {
     return node->work.kind == WORK_GATHER && node->cause.kind == CAUSE_INDEX_RANGE &&
-           !node->work.gather.indices_per_row && !node->previous_writer &&
-           node->outputs[0]->storage->writer == node && view_is_whole(node->outputs[0]);
+           !node->work.gather.indices_per_row && node_writes_whole_array(node);
 }
 
 /* How many gathers pick from the array, or 0 if anything else reads it. */

@@ -41,7 +41,7 @@ struct digit {
 
 /* Adds a digit's part to `result`, in which the digit is worth `stride`. */
 static bool follow_digit(const struct value *view, struct digit digit, int64_t stride,
-                         struct value *result) {
+                         struct value *result, struct axis_split *wanted) {
     const int64_t first = view->offset / digit.unit % digit.base;
     int64_t lowest = first, highest = first;
     result->offset += first * stride;
@@ -51,7 +51,10 @@ static bool follow_digit(const struct value *view, struct digit digit, int64_t s
             continue; /* the axis belongs to another digit */
         if (stride_of(view, axis) % digit.unit != 0)
             return false;
-        *(moves < 0 ? &lowest : &highest) += moves * (view->shape.dims[axis] - 1);
+        const int64_t length = view->shape.dims[axis], until_carry = digit.base / llabs(moves);
+        if (length > until_carry && length % until_carry == 0 && digit.base % moves == 0)
+            *wanted = (struct axis_split){axis, until_carry};
+        *(moves < 0 ? &lowest : &highest) += moves * (length - 1);
         result->strides[axis] = moves * stride;
     }
     return lowest >= 0 && highest < digit.base;
@@ -60,7 +63,8 @@ static bool follow_digit(const struct value *view, struct digit digit, int64_t s
 /* Axes that the operand steps through evenly make one digit, so a dense operand has only one, and
  * can follow any view. */
 bool view_through_step(const struct value *view, const struct shape *shape,
-                       const struct value *operand, struct value *result) {
+                       const struct value *operand, struct value *result,
+                       struct axis_split *wanted) {
     struct value stretched = *operand;
     value_broadcast(&stretched, shape);
     *result = *operand;
@@ -73,28 +77,34 @@ bool view_through_step(const struct value *view, const struct shape *shape,
         if (shape->dims[axis] == 1)
             continue;
         if (stretched.strides[axis] != stride * digit.base) {
-            if (!follow_digit(view, digit, stride, result))
+            if (!follow_digit(view, digit, stride, result, wanted))
                 return false;
             digit = (struct digit){digit.unit * digit.base, 1};
             stride = stretched.strides[axis];
         }
         digit.base *= shape->dims[axis];
     }
-    return follow_digit(view, digit, stride, result);
+    return follow_digit(view, digit, stride, result, wanted);
+}
+
+void view_split_axis(struct value *view, struct axis_split split) {
+    int64_t *dims = view->shape.dims + split.axis, *strides = view->strides + split.axis;
+    const size_t moved = (size_t)(view->shape.rank++ - split.axis) * sizeof(int64_t);
+    memmove(dims + 1, dims, moved);
+    memmove(strides + 1, strides, moved);
+    dims[0] /= split.inner;
+    dims[1] = split.inner;
+    strides[0] *= split.inner;
 }
 
 static void split_at(struct value *whole, int64_t unit) {
-    struct shape *shape = &whole->shape;
+    const struct shape *shape = &whole->shape;
     for (int axis = 0; axis < shape->rank && shape->rank < MAX_RANK; axis++) {
         const int64_t inner = unit / whole->strides[axis], length = shape->dims[axis];
         if (inner <= 1 || inner >= length || unit % whole->strides[axis] != 0 ||
             length % inner != 0)
             continue;
-        memmove(&shape->dims[axis + 1], &shape->dims[axis],
-                (size_t)(shape->rank++ - axis) * sizeof *shape->dims);
-        shape->dims[axis] = length / inner;
-        shape->dims[axis + 1] = inner;
-        value_set_dense_strides(whole, false);
+        view_split_axis(whole, (struct axis_split){axis, inner});
         return;
     }
 }

@@ -15,10 +15,23 @@ bool view_skips(const struct value *view);
 /* Whether the two have the same elements in the same places, if their memory is the same. */
 bool views_are_same(const struct value *a, const struct value *b);
 
+/* Makes two axes of one, of which the second has the length `inner`. That is 0 for no split. */
+struct axis_split {
+    int axis;
+    int64_t inner;
+};
+
+/* The view must have room for another axis. */
+void view_split_axis(struct value *view, struct axis_split split);
+
 /* `view` is of the dense result, of this shape, of an elementwise step. Finds the view of one of
- * the step's operands that has the same shape, and the element that each of those results needs. */
+ * the step's operands that has the same shape, and the element that each of those results needs.
+ *
+ * There is none if a reshape has merged axes that the operand keeps apart, as by being broadcast
+ * along one of them. `wanted` is then set to the split of the view that would undo that. */
 bool view_through_step(const struct value *view, const struct shape *shape,
-                       const struct value *operand, struct value *result);
+                       const struct value *operand, struct value *result,
+                       struct axis_split *wanted);
 
 /* Splits axes of a dense view of a whole array, if it can, until it has all the strides of `part`.
  * That part is then a box in it. */
