@@ -152,11 +152,12 @@ UNSIGNED_FUNCTIONS(uint16, 32)
 UNSIGNED_FUNCTIONS(uint32, 32)
 UNSIGNED_FUNCTIONS(uint64, 64)
 
-/* `a` is an index, and `b` the length of its axis, which is not negative. */
-BINARY(wrap_index, int64, int64,
-       a < -b || a >= b ? report_fault(fault, FAULT_INDEX)
-       : a < 0          ? a + b
-                        : a)
+/* The length is not negative. As an unsigned number, a place before the start is past the end. */
+SHARED_FUNCTION int64_stored scalar_wrap_index_int64(int64_stored index, int64_stored length,
+                                                     unsigned *fault) {
+    const int64_stored place = index < 0 ? index + length : index;
+    return (uint64_stored)place < (uint64_stored)length ? place : report_fault(fault, FAULT_INDEX);
+}
 
 /* `f` is the suffix of C's functions for the type. A remainder has the divisor's sign. The
  * quotient is worked out from it, since floor(a / b) is wrong where a / b rounds up to a whole
