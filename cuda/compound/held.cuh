@@ -49,10 +49,6 @@ struct held_rows {
         return index < last_run || has_last_run;
     }
 
-    __device__ bool needs_piece(int) const {
-        return true;
-    }
-
     /* Where a thread's element is, or its row's first if it does not exist. Written as the thread's
      * own first element plus a constant, it costs next to nothing. */
     template <walk Walk, typename T>

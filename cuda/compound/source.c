@@ -79,16 +79,21 @@ static void write_passes(const struct generator *generator) {
     }
 }
 
+/* Whether an input is the same in all rows, and so is loaded only where it is needed. */
+static bool is_shared_row(const struct compound_layout *layout, int input) {
+    const long long *strides = layout->arguments.inputs[input].strides;
+    return layout->is_held && !layout->is_serial && layout->arguments.rows.teams > 1 &&
+           layout->input_walks[input] != WALK_REPEATED && !strides[0] && !strides[1] && !strides[2];
+}
+
 static void write_load(const struct generator *generator, int index) {
     const struct compound_layout *layout = &generator->layout;
     const long long *strides = layout->arguments.inputs[index].strides;
     const struct compound_operand *input = &generator->compound->inputs[index];
     const struct type_text type = formula_input_type(input->dtype, input->kind);
     const enum walk walk = layout->input_walks[index];
-    const bool is_shared_row = walk != WALK_REPEATED && !strides[0] && !strides[1] && !strides[2] &&
-                               layout->arguments.rows.teams > 1;
     fprintf(generator->source, "const auto input%d = ", index);
-    if (is_shared_row && layout->is_held && !layout->is_serial)
+    if (is_shared_row(layout, index))
         fprintf(generator->source, "rows.view<%s, %s>", type.text, walk_names[walk]);
     else
         fprintf(generator->source, "rows.load<%s, %s, %d>", type.text, walk_names[walk],
@@ -172,11 +177,20 @@ static void write_scan(struct generator *generator, int index) {
     write_store(generator, index);
 }
 
+/* A quick form keeps its operands in case it must be redone. With shared rows among them, that
+ * takes more registers than the form is worth. */
+static bool takes_quick_form(const struct generator *generator, const struct compound_part *part) {
+    for (int position = 0; position < part_source_count(part); position++)
+        if (part->sources[position].source == FROM_INPUT &&
+            is_shared_row(&generator->layout, part->sources[position].index))
+            return false;
+    return formula_has_quick_form(part->map, shared_sources(generator, part));
+}
+
 static void write_map(const struct generator *generator, int index) {
     const struct compound_part *part = &generator->compound->parts[index];
-    const bool is_quick = formula_has_quick_form(part->map, shared_sources(generator, part));
     fprintf(generator->source, "const auto part%d = each<%d>(rows, &fault, FORMULA(formula%d, %d)",
-            index, is_quick, index, part->first_constant);
+            index, takes_quick_form(generator, part), index, part->first_constant);
     write_sources(generator, part);
     write_store(generator, index);
 }

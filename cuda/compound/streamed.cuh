@@ -32,11 +32,6 @@ struct streamed_rows {
         return index < left;
     }
 
-    /* A row's last batch may be nearly empty, and nothing reads the results past its end. */
-    __device__ bool needs_piece(int first) const {
-        return first == 0 || exists(first);
-    }
-
     /* How far an element is from the first of its batch. */
     __device__ int distance(int index) const {
         return (index / Run * Run << team_shift) + index % Run;

@@ -76,8 +76,7 @@ __device__ __forceinline__ auto each(const Rows &rows, unsigned *fault, Formula 
     for (int row = 0; row < results.rows; row++)
 #pragma unroll
         for (int first = 0; first < results.count; first += RUN_LENGTH)
-            if (rows.needs_piece(first))
-                compute_piece(row, first, tiles.piece(row, first)...);
+            compute_piece(row, first, tiles.piece(row, first)...);
     return results;
 }
 

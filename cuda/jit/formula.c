@@ -40,7 +40,8 @@ static bool is_shared(struct map_argument argument, uint32_t inputs, const bool 
     return argument.source == FROM_STEP ? steps[argument.index] : argument.source == FROM_CONSTANT;
 }
 
-/* Marks the steps that have a quick form, and returns whether any has. */
+/* Marks the steps that have a quick form, and returns whether any has. A float64 division by a
+ * constant has a shortcut of its own. */
 static bool find_quick_steps(const struct map *map, uint32_t shared_inputs, bool *is_quick) {
     bool shared_steps[MAP_MAX_STEPS], has_any = false;
     for (int i = 0; i < map->step_count; i++) {
@@ -50,7 +51,8 @@ static bool find_quick_steps(const struct map *map, uint32_t shared_inputs, bool
             shared_steps[i] &= is_shared(step->arguments[j], shared_inputs, shared_steps);
         const bool divides = step->function == FUNCTION_DIVIDE;
         if (step->operand_dtype == DTYPE_FLOAT64)
-            is_quick[i] = divides && shared_inputs && !shared_steps[i] &&
+            is_quick[i] = divides && !shared_steps[i] &&
+                          step->arguments[1].source != FROM_CONSTANT &&
                           is_shared(step->arguments[1], shared_inputs, shared_steps);
         else
             is_quick[i] = step->operand_dtype == DTYPE_FLOAT32 &&

@@ -22,9 +22,8 @@ struct type_text formula_input_type(enum dtype dtype, enum input_kind kind);
  * name<true> is its quick form. That sets `fault` whenever its result may be wrong, and call_name,
  * which is not inlined, must then be asked (cuda/jit/quick.cuh).
  *
- * `shared_inputs` has a bit for each input that is the same for many of a thread's elements. If
- * there are any, a float64 division by what comes from those and the constants has a quick form
- * too.
+ * `shared_inputs` has a bit for each input that is the same for many of a thread's elements. A
+ * float64 division has a quick form only if its divisor comes from those.
  *
  * The source must have included cuda/map/skeleton.cuh and, if map_has_complex,
  * ops/scalar/complex.h. */

@@ -19,6 +19,7 @@ constexpr int THREADS = 256;
 constexpr int FEW_BINS = 4096;                              /* 32 KiB for each warp */
 constexpr int LOADS = 8;                                    /* that a lane has in flight */
 constexpr int BRANCH_BITS = 5, BRANCHES = 1 << BRANCH_BITS; /* of each node of the tree */
+static_assert(BRANCHES == WARP);
 
 unsigned blocks_for(int64_t threads) {
     return divide_up(threads, THREADS);
@@ -174,7 +175,23 @@ __global__ void make_pairs(const Index *indices, const Weight *weights, int64_t 
         *fault = FAULT_INDEX;
 }
 
-/* One level of the tree. Before it, the sum at each multiple of `span` covers the entries with its
+/* The lowest level of the tree. Each sum comes to cover the entries with its key, from itself to
+ * the end of its warp. */
+template <typename Key>
+__global__ void sum_in_warps(const Key *keys, int64_t count, double *sums) {
+    const int64_t i = thread_in_grid(), end = MIN((i / WARP + 1) * WARP, count);
+    double sum = i < count ? sums[i] : 0;
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        const double later = __shfl_down_sync(WHOLE_WARP, sum, distance);
+        if (i + distance < end && keys[i + distance] == keys[i])
+            sum += later;
+    }
+    if (i < count)
+        sums[i] = sum;
+}
+
+/* A higher level. Before it, the sum at each multiple of `span` covers the entries with its
  * key among the next `span`. Afterwards, that holds for BRANCHES times the span. */
 template <typename Key>
 __global__ void widen_sums(const Key *keys, int64_t count, int64_t span, double *sums) {
@@ -193,8 +210,15 @@ __global__ void clear_sums(double *output, int64_t length) {
         output[thread_in_grid()] = 0;
 }
 
-/* The thread at the start of each run adds the sums that cover it. The span of the one at i is the
- * highest power of BRANCHES that divides i, and the first covers its whole run. */
+/* Where the span of the sum at `i` ends, once the tree is complete. The first covers its whole run.
+ * One that starts a warp spans the highest power of BRANCHES that divides i. */
+__device__ int64_t span_end(int64_t i, int64_t count) {
+    if (i % WARP != 0)
+        return (i / WARP + 1) * WARP;
+    return i == 0 ? count : i + (int64_t{1} << ((__ffsll(i) - 1) / BRANCH_BITS * BRANCH_BITS));
+}
+
+/* The thread at the start of each run adds the sums that cover it. */
 template <typename Key>
 __global__ void sum_runs(const Key *keys, int64_t count, const double *sums, double *output) {
     int64_t i = thread_in_grid();
@@ -202,10 +226,8 @@ __global__ void sum_runs(const Key *keys, int64_t count, const double *sums, dou
         return;
     const Key key = keys[i];
     double sum = 0;
-    while (i < count && keys[i] == key) {
+    for (; i < count && keys[i] == key; i = span_end(i, count))
         sum += sums[i];
-        i += i == 0 ? count : int64_t{1} << ((__ffsll(i) - 1) / BRANCH_BITS * BRANCH_BITS);
-    }
     output[key] = sum;
 }
 
@@ -240,7 +262,11 @@ bool sum_in_many_bins(cudaStream_t stream, const struct bincount *work,
     pair_sort<Key> pairs(workspace, work->count);
     if (!sort_weights(stream, work, buffers, pairs, error))
         return false;
-    for (int64_t span = 1; span < work->count; span *= BRANCHES) {
+    sum_in_warps<<<blocks_for(work->count), THREADS, 0, stream>>>(pairs.keys, work->count,
+                                                                  pairs.values);
+    if (!launched("sum_in_warps", error))
+        return false;
+    for (int64_t span = BRANCHES; span < work->count; span *= BRANCHES) {
         const unsigned blocks = blocks_for(divide_up(work->count, span * BRANCHES));
         widen_sums<<<blocks, THREADS, 0, stream>>>(pairs.keys, work->count, span, pairs.values);
         if (!launched("widen_sums", error))

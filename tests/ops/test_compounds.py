@@ -237,6 +237,12 @@ def test_picked_rows_are_reduced_where_they_lie(joining, length, width):
     check(joining, lines, ["y"], 1, **arrays)
 
 
+@pytest.mark.parametrize("length", [9, 200, 20_000])
+def test_searches_join_the_reductions_of_their_rows(joining, length):
+    lines = {"bins": "np.searchsorted(edges, x)", "y": "bins.sum(axis=1)", "top": "x.max(axis=1)"}
+    check(joining, lines, ["y", "top"], 1, x=normal((7, length)), edges=np.sort(normal(30, seed=1)))
+
+
 def test_what_needs_a_long_rows_result_waits_for_it(joining):
     check(joining, softmax(0), ["y"], 3, x=normal((300, 70)))
 

@@ -92,7 +92,7 @@ def test_a_search_of_a_table_of_any_type(daemon, dtype):
         "np.searchsorted(s[7:], i[::-1]).sum()",
         "np.searchsorted(s[::2], i[:270_000].reshape(-1, 100).T).max(axis=0)",
         "np.searchsorted(s[:5] * 2, np.searchsorted(s, i) - 99)",
-        "np.searchsorted(np.repeat(s, 3), i) + 1",
+        "np.searchsorted(np.repeat(s, 11), i) + 1",
         "np.concatenate([np.searchsorted(s, i), np.searchsorted(s, -i[5:])]) + 1",
         "np.digitize(i + 1, s[::-1]) * 2",
     ],

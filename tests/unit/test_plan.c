@@ -493,7 +493,7 @@ static void axes_that_a_reshape_merged_are_split_again(void **state) {
 static void only_a_short_table_is_searched_inside_a_map(void **state) {
     (void)state;
     ASSERT_EVAL("M", "x * v[np.searchsorted(v[:100], x + y)]");
-    ASSERT_EVAL("BM", "np.searchsorted(v, x) + 1");
+    ASSERT_EVAL("BM", "np.searchsorted(y, x) + 1");
 }
 
 static void a_step_of_a_stencil_is_one_kernel(void **state) {

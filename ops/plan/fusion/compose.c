@@ -501,6 +501,7 @@ static bool compose(struct composer *composer, const struct node *kernel,
     const struct value results = results_of(kernel);
     struct map_argument result = expand_with_splits(composer, results);
     struct map *map = composer->map;
+    const bool has_split = map->shape.rank > results.shape.rank;
     if (result.source != FROM_STEP || result.index != map->step_count - 1)
         result = add_step(
             composer, (struct map_step){FUNCTION_COPY, results.dtype, results.dtype, 1, {result}});
@@ -508,8 +509,9 @@ static bool compose(struct composer *composer, const struct node *kernel,
         return false;
     if (kernel->may_be_tiled)
         map_choose_tiles(map);
-    map->deserves_own_kernel = kernel->is_worth_compiling && map->shape.rank > 1 &&
-                               map->steps[0].function != FUNCTION_COPY;
+    const bool is_copy = map->steps[0].function == FUNCTION_COPY;
+    map->deserves_own_kernel =
+        has_split || (kernel->is_worth_compiling && map->shape.rank > 1 && !is_copy);
     return true;
 }
 
