@@ -1,7 +1,7 @@
 """The half of the everyday programs that was chosen after the compiler had been tuned.
 
 They show what a program of the user's own is likely to get. Once a change has been tuned on one of
-them, it belongs in tuned_on.py, and a new program should take its place.
+them, it belongs in tuned_on.py, and new programs should make the halves equal again.
 """
 
 from ..formula import Formula, normal, uniform
@@ -55,19 +55,6 @@ FORMULAS = {
         torch_kernel="F.binary_cross_entropy_with_logits(z, y)",
     ),
     # Learning from tables.
-    "mixture": Formula(
-        "shares of 8 Gaussians in each of {x}",
-        """
-        density = weight / spread * np.exp(-((x[:, None] - centre) / spread)**2 / 2)
-        density / density.sum(axis=1, keepdims=True)
-        """,
-        {
-            "x": normal(4_000_000, dtype="float64"),
-            "centre": normal(8, dtype="float64"),
-            "spread": uniform(8, low=0.5, high=2, dtype="float64"),
-            "weight": uniform(8, dtype="float64"),
-        },
-    ),
     "neighbours": Formula(
         "distances to the 5 nearest of {known}",
         """
@@ -174,13 +161,6 @@ FORMULAS = {
         "-10 * np.log10(((original - decoded)**2).mean(axis=(1, 2, 3)))",
         {name: uniform(16, 720, 1280, 3) for name in ["original", "decoded"]},
     ),
-    "enlarge": Formula(
-        "{image} enlarged twice, with gamma",
-        "np.repeat(np.repeat(image**2.2, 2, axis=0), 2, axis=1)",
-        {"image": uniform(3000, 4000)},
-        torch="(image**2.2).repeat_interleave(2, 0).repeat_interleave(2, 1)",
-        torch_kernel="F.interpolate((image**2.2)[None, None], scale_factor=2)[0, 0]",
-    ),
     # Signals.
     "zero-crossings": Formula(
         "zero crossings in each row of {frames}",
@@ -196,15 +176,6 @@ FORMULAS = {
         """,
         {"x": normal(50_000_000)},
         tolerance=0,
-    ),
-    "rolling-range": Formula(
-        "ranges of each 20 successive {x}",
-        """
-        windows = np.lib.stride_tricks.sliding_window_view(x, 20)
-        windows.max(axis=1) - windows.min(axis=1)
-        """,
-        {"x": normal(10_000_000)},
-        torch="x.unfold(0, 20, 1).amax(1) - x.unfold(0, 20, 1).amin(1)",
     ),
     "integral": Formula(
         "trapezoid rule for a damped wave at {t}",
@@ -233,19 +204,6 @@ FORMULAS = {
             "cash": uniform(500_000, 40, high=1000, dtype="float64"),
             "rate": uniform(500_000, high=0.1, dtype="float64"),
             "years": uniform(40, high=30, dtype="float64"),
-        },
-    ),
-    "tax": Formula(
-        "tax on {income} in 7 bands",
-        """
-        limits = np.cumsum(widths, 0)
-        band = np.searchsorted(limits, income)
-        income * rates[band]
-        """,
-        {
-            "income": uniform(20_000_000, high=200_000, dtype="float64"),
-            "widths": uniform(6, low=10_000, high=50_000, dtype="float64"),
-            "rates": uniform(7, high=0.5, dtype="float64"),
         },
     ),
     # Physics and geometry.
@@ -293,24 +251,127 @@ FORMULAS = {
         },
     ),
     # Graphs and sequences.
-    "page-rank": Formula(
-        "a step of PageRank along the links {source}",
-        """
-        n = len(rank)
-        start, end = source % n, target % n
-        share = rank / (np.bincount(start, minlength=n) + 1)
-        0.15 / n + 0.85 * np.bincount(end, weights=share[start], minlength=n)
-        """,
-        {
-            "source": uniform(10_000_000, high=2**30, dtype="int64"),
-            "target": uniform(10_000_000, high=2**30, dtype="int64"),
-            "rank": uniform(1_000_000, dtype="float64"),
-        },
-    ),
     "mismatches": Formula(
         "mismatches between all rows of {reads}",
         "(reads[:, None] != reads[None]).sum(axis=2)",
         {"reads": uniform(2000, 100, high=4, dtype="uint8")},
+        tolerance=0,
+    ),
+    # Written last, to replace the slowest of the others once those had been tuned on.
+    "lstm": Formula(
+        "a step of an LSTM on {x}",
+        """
+        def sigmoid(z):
+            return 1 / (1 + np.exp(-z))
+        gates = (x @ W.reshape(64, 256) + h @ U.reshape(64, 256)).reshape(-1, 4, 64)
+        new_c = sigmoid(gates[:, 0]) * c + sigmoid(gates[:, 1]) * np.tanh(gates[:, 2])
+        new_h = sigmoid(gates[:, 3]) * np.tanh(new_c)
+        new_h, new_c
+        """,
+        {name: normal(65536, 64) for name in "xhc"}
+        | {name: normal(64, 4, 64, std=0.1) for name in "WU"},
+    ),
+    "bilinear": Formula(
+        "an image sampled between its pixels at {u}",
+        """
+        x, y = u * (image.shape[1] - 2), v * (image.shape[0] - 2)
+        i, j = np.floor(y).astype(np.int64), np.floor(x).astype(np.int64)
+        top = image[i, j] + (x - j) * (image[i, j + 1] - image[i, j])
+        bottom = image[i + 1, j] + (x - j) * (image[i + 1, j + 1] - image[i + 1, j])
+        top + (y - i) * (bottom - top)
+        """,
+        {name: uniform(5_000_000, dtype="float64") for name in "uv"}
+        | {"image": uniform(1000, 1000, dtype="float64")},
+        torch="""
+        x, y = u * (image.shape[1] - 2), v * (image.shape[0] - 2)
+        i, j = y.floor().long(), x.floor().long()
+        top = image[i, j] + (x - j) * (image[i, j + 1] - image[i, j])
+        bottom = image[i + 1, j] + (x - j) * (image[i + 1, j + 1] - image[i + 1, j])
+        top + (y - i) * (bottom - top)
+        """,
+    ),
+    "equalise": Formula(
+        "the histogram of {image} equalised",
+        """
+        totals = np.cumsum(np.bincount(image.ravel(), minlength=256), 0)
+        (totals * 255 // totals[-1]).astype(np.uint8)[image]
+        """,
+        {"image": uniform(6000, 8000, high=256, dtype="uint8")},
+        torch="""
+        totals = torch.bincount(image.ravel(), minlength=256).cumsum(0)
+        (totals * 255 // totals[-1]).to(torch.uint8)[image.int()]
+        """,
+        tolerance=0,
+    ),
+    "elo": Formula(
+        "error of Elo's forecasts of the games {score}",
+        """
+        lead = rating[white % len(rating)] - rating[black % len(rating)]
+        ((score - 1 / (1 + 10**(-lead / 400)))**2).mean()
+        """,
+        {name: uniform(10_000_000, high=2**30, dtype="int64") for name in ["white", "black"]}
+        | {
+            "score": uniform(10_000_000, dtype="float64"),
+            "rating": normal(100_000, mean=1500, std=200, dtype="float64"),
+        },
+    ),
+    "wind": Formula(
+        "speed and bearing of the wind {east}",
+        """
+        speed = np.sqrt(east**2 + north**2)
+        bearing = 180 + np.rad2deg(np.arctan2(east, north))
+        speed, bearing
+        """,
+        {name: normal(24, 721, 1440, std=8) for name in ["east", "north"]},
+    ),
+    "anomalies": Formula(
+        "departures of {temperature} from each month's mean",
+        "temperature - temperature.mean(axis=0)",
+        {"temperature": normal(40, 12, 360, 360, mean=15, std=10)},
+    ),
+    "normals": Formula(
+        "unit normals of the triangles {faces}",
+        """
+        corners = points[faces % len(points)]
+        n = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        n / (np.linalg.norm(n, axis=1, keepdims=True) + 1e-6)
+        """,
+        {
+            "points": normal(500_000, 3, dtype="float64"),
+            "faces": uniform(2_000_000, 3, high=2**30, dtype="int64"),
+        },
+        torch="""
+        corners = points[faces % len(points)]
+        n = torch.linalg.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        n / (n.norm(dim=1, keepdim=True) + 1e-6)
+        """,
+    ),
+    "chi-square": Formula(
+        "chi-square of each table of {seen}",
+        """
+        by_row, by_column = seen.sum(axis=2, keepdims=True), seen.sum(axis=1, keepdims=True)
+        expected = by_row * by_column / by_row.sum(axis=1, keepdims=True)
+        ((seen - expected)**2 / expected).sum(axis=(1, 2))
+        """,
+        {"seen": uniform(1_000_000, 4, 6, low=1, high=100, dtype="float64")},
+    ),
+    "viterbi": Formula(
+        "a step of Viterbi's algorithm on {scores}",
+        "np.amax(scores[:, :, None] + transition, axis=1) + emission",
+        {
+            "scores": normal(100_000, 48),
+            "transition": normal(48, 48),
+            "emission": normal(100_000, 48),
+        },
+    ),
+    "hash": Formula(
+        "hashes of {keys}",
+        """
+        h = (keys ^ (keys >> 16)) * 73244475 & 0xFFFFFFFF
+        h = (h ^ (h >> 16)) * 73244475 & 0xFFFFFFFF
+        (h ^ (h >> 16)) % 1_000_003
+        """,
+        {"keys": uniform(30_000_000, high=2**31, dtype="int64")},
         tolerance=0,
     ),
 }

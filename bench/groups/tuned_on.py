@@ -307,4 +307,60 @@ FORMULAS = {
         """,
         {"score": uniform(50_000_000), "label": uniform(50_000_000, high=2, dtype="int32")},
     ),
+    "mixture": Formula(
+        "shares of 8 Gaussians in each of {x}",
+        """
+        density = weight / spread * np.exp(-((x[:, None] - centre) / spread)**2 / 2)
+        density / density.sum(axis=1, keepdims=True)
+        """,
+        {
+            "x": normal(4_000_000, dtype="float64"),
+            "centre": normal(8, dtype="float64"),
+            "spread": uniform(8, low=0.5, high=2, dtype="float64"),
+            "weight": uniform(8, dtype="float64"),
+        },
+    ),
+    "enlarge": Formula(
+        "{image} enlarged twice, with gamma",
+        "np.repeat(np.repeat(image**2.2, 2, axis=0), 2, axis=1)",
+        {"image": uniform(3000, 4000)},
+        torch="(image**2.2).repeat_interleave(2, 0).repeat_interleave(2, 1)",
+        torch_kernel="F.interpolate((image**2.2)[None, None], scale_factor=2)[0, 0]",
+    ),
+    "rolling-range": Formula(
+        "ranges of each 20 successive {x}",
+        """
+        windows = np.lib.stride_tricks.sliding_window_view(x, 20)
+        windows.max(axis=1) - windows.min(axis=1)
+        """,
+        {"x": normal(10_000_000)},
+        torch="x.unfold(0, 20, 1).amax(1) - x.unfold(0, 20, 1).amin(1)",
+    ),
+    "tax": Formula(
+        "tax on {income} in 7 bands",
+        """
+        limits = np.cumsum(widths, 0)
+        band = np.searchsorted(limits, income)
+        income * rates[band]
+        """,
+        {
+            "income": uniform(20_000_000, high=200_000, dtype="float64"),
+            "widths": uniform(6, low=10_000, high=50_000, dtype="float64"),
+            "rates": uniform(7, high=0.5, dtype="float64"),
+        },
+    ),
+    "page-rank": Formula(
+        "a step of PageRank along the links {source}",
+        """
+        n = len(rank)
+        start, end = source % n, target % n
+        share = rank / (np.bincount(start, minlength=n) + 1)
+        0.15 / n + 0.85 * np.bincount(end, weights=share[start], minlength=n)
+        """,
+        {
+            "source": uniform(10_000_000, high=2**30, dtype="int64"),
+            "target": uniform(10_000_000, high=2**30, dtype="int64"),
+            "rank": uniform(1_000_000, dtype="float64"),
+        },
+    ),
 }
