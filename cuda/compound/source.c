@@ -39,11 +39,14 @@ struct generator {
     int reductions[COMPOUND_MAX_REDUCTIONS];       /* which part each pass is */
 };
 
-/* A bit for each of a map's sources that is the same all along a row. */
+/* A bit for each of a map's sources that is the same all along a row. A thread that has whole rows
+ * to itself has no registers to spare for making use of them. */
 static uint32_t shared_sources(const struct generator *generator,
                                const struct compound_part *part) {
+    if (part->is_per_row || generator->layout.is_serial)
+        return 0;
     uint32_t sources = 0;
-    for (int position = 0; !part->is_per_row && position < part_source_count(part); position++) {
+    for (int position = 0; position < part_source_count(part); position++) {
         const struct map_argument source = part->sources[position];
         if (source.source == FROM_INPUT
                 ? !operand_varies_in_rows(&generator->compound->inputs[source.index])
