@@ -324,8 +324,8 @@ struct scatter {
 };
 
 /* Writes the int64 place, from 0 to `length`, at which each of the `count` values of input 1 would
- * go into input 0, which is in the order that an ascending sort gives. Its number is `length`
- * again, which a map needs if it does the search's work. */
+ * go into input 0, which is in the order that an ascending sort gives. Its launch has one
+ * number, a copy of `length`, which a map needs if it does the search's work. */
 struct search {
     enum dtype dtype;
     int64_t length, count;

@@ -1,10 +1,10 @@
 /* Quicker ways to divide and to take square roots, with the same bits. Only NVRTC compiles it.
  *
- * The compiler's own have a short path for ordinary operands, and a branch to a long
- * one for the rest. Those branches keep it from interleaving the elements of a packet, and from
- * sharing work among them, such as a divisor's reciprocal. These functions are the short paths, so
- * they round correctly too. They only note an operand that needs more, and the whole packet is then
- * redone. */
+ * The compiler's own have a short path for ordinary operands, and a branch to a long one for the
+ * rest. Those branches keep it from interleaving the elements of a packet, and from sharing work
+ * among them, such as a divisor's reciprocal. These functions round correctly for ordinary
+ * operands, and those for float32 are the compiler's short paths. They only note an operand that
+ * needs more, and the whole packet is then redone. */
 #pragma once
 
 #include "cuda/map/skeleton.cuh"
@@ -45,7 +45,8 @@ __device__ __forceinline__ float rough_size(double value) {
     return fabsf(reinterpreted<float>((unsigned)(reinterpreted<unsigned long long>(value) >> 32)));
 }
 
-/* The same method, which pays in float64 only for a divisor that several elements share. */
+/* The reciprocal is correctly rounded, so one correction makes the quotient so too (Brisebarre,
+ * Muller and Raina, 2004). It takes a whole division, which pays only if elements share it. */
 __device__ __forceinline__ double quick_divide_float64(double a, double b, unsigned *doubt) {
     const float least = rough_size(0x1p-960), most = rough_size(0x1p1000);
     const double reciprocal = 1 / b, quotient = a * reciprocal;

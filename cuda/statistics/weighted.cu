@@ -210,8 +210,8 @@ __global__ void clear_sums(double *output, int64_t length) {
         output[thread_in_grid()] = 0;
 }
 
-/* Where the span of the sum at `i` ends, once the tree is complete. The first covers its whole run.
- * One that starts a warp spans the highest power of BRANCHES that divides i. */
+/* Where the span of the sum at `i` ends, once the tree is complete. The sum at 0 spans everything.
+ * Any other that starts a warp spans the highest power of BRANCHES that divides i. */
 __device__ int64_t span_end(int64_t i, int64_t count) {
     if (i % WARP != 0)
         return (i / WARP + 1) * WARP;

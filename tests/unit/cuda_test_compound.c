@@ -25,7 +25,8 @@ struct example {
 enum variant {
     REDUCES,
     REDUCES_PIECES, /* of half a row, with a gap after each */
-    SCANS
+    SCANS,
+    DIVIDES /* by a number for each row, in place of multiplying */
 };
 
 /* Multiplies an array by a row of weights, stores the products, and reduces or scans them. */
@@ -33,8 +34,11 @@ static char *source_of(const struct example *example, enum variant variant) {
     const struct extent extent = example->extent;
     const enum dtype dtype = example->dtype;
     const struct map_input inputs[] = {{.dtype = dtype}, {.dtype = dtype}};
-    const struct map_step step = {
-        FUNCTION_MULTIPLY, dtype, dtype, 2, {{FROM_INPUT, 0}, {FROM_INPUT, 1}}};
+    const struct map_step step = {variant == DIVIDES ? FUNCTION_DIVIDE : FUNCTION_MULTIPLY,
+                                  dtype,
+                                  dtype,
+                                  2,
+                                  {{FROM_INPUT, 0}, {FROM_INPUT, 1}}};
     const struct map map = {.input_count = 2, .step_count = 1, .inputs = inputs, .steps = &step};
     const struct compound_part parts[] = {
         {.map = &map, .sources = {{FROM_INPUT, 0}, {FROM_INPUT, 1}}, .output = 0},
@@ -59,6 +63,8 @@ static char *source_of(const struct example *example, enum variant variant) {
     }
     if (variant == SCANS)
         compound.outputs[1] = dense;
+    if (variant == DIVIDES)
+        compound.inputs[1] = (struct compound_operand){dtype, .strides = {0, 0, 1}};
     static const void *const aligned_inputs[2];
     static void *const aligned_outputs[2];
     struct error error;
@@ -110,6 +116,16 @@ static void test_rows_in_pieces_and_scans_compile(void **state) {
     assert_compiles(&examples[2], REDUCES_PIECES);
 }
 
+static void test_quick_divisions_compile(void **state) {
+    (void)state;
+    static const struct example examples[] = {
+        {{1000, 100, 1}, DTYPE_FLOAT64, REDUCE_SUM, DTYPE_FLOAT64, "each<1>"},
+        {{9, 1 << 20, 1}, DTYPE_FLOAT32, REDUCE_MAX, DTYPE_FLOAT32, "each<1>"},
+    };
+    for (size_t i = 0; i < COUNT_OF(examples); i++)
+        assert_compiles(&examples[i], DIVIDES);
+}
+
 static void test_similar_shapes_share_a_kernel(void **state) {
     (void)state;
     static const struct extent pairs[][2] = {{{100, 700, 1}, {3000, 704, 1}},
@@ -129,6 +145,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_way_of_dividing_rows_compiles),
         cmocka_unit_test(test_rows_in_pieces_and_scans_compile),
+        cmocka_unit_test(test_quick_divisions_compile),
         cmocka_unit_test(test_similar_shapes_share_a_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -14,9 +14,10 @@ enum {
     MAX_STRETCH = 4,
     /* Up to this many elements, a simple step at each takes less time than a launch of its own. */
     LAUNCH_ELEMENTS = 1 << 22,
-    MAX_REPEATED_STEPS = 16,   /* past these, a pass through memory is quicker */
-    MAX_PIECES = 4,            /* each piece of an array is computed at all of its positions */
-    MAX_SEARCHED_LENGTH = 1000 /* a search's own kernel spares longer tables' cache misses */
+    MAX_REPEATED_STEPS = 16, /* past these, a pass through memory is quicker */
+    MAX_PIECES = 4,          /* each piece of an array is computed at all of its positions */
+    /* A search's own kernel keeps the top of a longer table in shared memory. */
+    MAX_SEARCHED_LENGTH = 1000
 };
 
 struct policy {
