@@ -43,7 +43,9 @@ def run(start_daemon, tmp_path):
     environment = os.environ | {"ARRAYD_URL": daemon.url, "PYTHONPATH": str(ROOT / "client/python")}
 
     def run(program, text, check=True):
-        text = text.replace("8742", str(daemon.port)).replace("8743", binary_port)
+        ports = {"8742": str(daemon.port), "8743": binary_port}
+        # In one pass, since a real port such as 38743 may contain one of these.
+        text = re.sub("|".join(ports), lambda port: ports[port[0]], text)
         command = [*program, text]
         return subprocess.run(
             command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True, check=check
