@@ -64,7 +64,11 @@ void dispatch_prepare(struct job *job) {
     const bool is_first_stage = !job->dispatch.in_large_lane;
     const double sent_size = is_first_stage ? (double)(job->body.size + job->regions.sent_size) : 0;
     const double copy_seconds = (sent_size + (double)job->reply_size) / BUS_RATE;
-    job->dispatch.is_long = compute_seconds(job) + copy_seconds + disk_seconds(job) > LONG_SECONDS;
+    const bool is_long = compute_seconds(job) + copy_seconds + disk_seconds(job) > LONG_SECONDS;
+
+    /* Between its stages a job stays among the started ones, which every runner looks at. */
+    HOLD(&job->engine->queues[LANE_LARGE].mutex);
+    job->dispatch.is_long = is_long;
     job->dispatch.in_large_lane = true;
     if (is_first_stage)
         job->dispatch.has_stages = job->plan.state == PLAN_STAGE;
