@@ -106,6 +106,12 @@ def test_a_change_that_cannot_count_as_overwritten_is_sent_back(start_daemon, la
     assert ask(daemon, HTTP, request)[0] == 200 and value(daemon) == 1
 
 
+def knock(daemon):
+    """Whether accepting has stopped. A round of it that began before the gate shut goes on."""
+    daemon.binary_socket().close()
+    return daemon.faults.blocked > 0
+
+
 @each_transport
 @pytest.mark.parametrize("hang_up", ["close", "half-close"])
 def test_a_request_that_is_read_only_after_its_successor_was_answered(
@@ -116,6 +122,7 @@ def test_a_request_that_is_read_only_after_its_successor_was_answered(
     with daemon.connect() as open_already:
         daemon.get("/healthz", connection=open_already)
         with daemon.faults.holding("accept"):
+            wait_until(lambda: knock(daemon))
             abandoned = send(daemon, transport, put_request(transport, "k", np.array([1])))
             abandoned.close() if hang_up == "close" else abandoned.shutdown(socket.SHUT_WR)
             time.sleep(0.05)  # the kernel gives a connection's age only roughly
